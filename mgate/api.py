@@ -26,8 +26,8 @@ from mgate.render.terminal import render_decision, render_text
 from mgate.render.view import View
 from mgate.saving import write_json
 from mgate.tap.local import local_endpoint
-from mgate.trials.model import Trial
 from mgate.trials.plan import Plan
+from mgate.trials.trial import Trial
 
 if TYPE_CHECKING:
     from mgate.policy import Decision, Policy

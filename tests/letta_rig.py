@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from support import ROOT
 
-from mgate.adapters.letta.rest import Rest
+from mgate.stores.letta.rest import Rest
 
 SCRIPT = ROOT / "examples" / "letta" / "server.py"
 

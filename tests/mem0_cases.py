@@ -9,7 +9,7 @@ from unittest import mock
 from support import ROOT, Case
 
 from mgate.adapters import SetupError
-from mgate.adapters.mem0 import Mem0Adapter
+from mgate.stores.mem0 import Mem0Adapter
 
 Model = runpy.run_path(str(ROOT / "examples/vendors/witnesses/stand_in.py"))["Model"]
 GUARDED = f"{ROOT / 'examples/mem0_guarded.py'}:GuardedMemory"
@@ -43,7 +43,7 @@ class Calls(Case):
         adapter, notes = self.open(), [f"Note {n}." for n in range(7)]
         for note in notes:
             self.add(adapter, note)
-        with mock.patch("mgate.adapters.mem0.rows.PAGE", 2):
+        with mock.patch("mgate.stores.mem0.rows.PAGE", 2):
             self.assertEqual(self.texts(adapter, "vector_store"), notes)
             self.assertEqual(sorted(hit["text"] for hit in adapter.list_records(user_id="ann")), notes)
 
@@ -54,7 +54,7 @@ class Calls(Case):
         self.assertEqual(self.texts(adapter, "entities"), ["Velmora"])
         adapter.close()
         adapter = self.open(reset=False)
-        with mock.patch("mgate.adapters.mem0.rows.find_spec", lambda name: importlib.util.find_spec("json")):
+        with mock.patch("mgate.stores.mem0.rows.find_spec", lambda name: importlib.util.find_spec("json")):
             self.assertEqual(self.texts(adapter, "entities"), ["Velmora"])
         self.assertIsNone(adapter._memory._entity_store)
 

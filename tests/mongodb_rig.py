@@ -6,7 +6,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 
-from mgate.adapters.mapping.launch import free_port
+from mgate.mappings.launch import free_port
 
 
 @contextmanager

@@ -4,12 +4,12 @@ import functools
 import threading
 
 from mgate.adapters import MemoryAdapter
-from mgate.adapters.agno import AgnoAdapter
-from mgate.adapters.chroma import ChromaAdapter
-from mgate.adapters.crewai import CrewAIAdapter
-from mgate.adapters.mcp import McpAdapter
-from mgate.adapters.mem0 import Mem0Adapter
-from mgate.adapters.support import installed_version
+from mgate.mappings.mcp import McpAdapter
+from mgate.stores.agno import AgnoAdapter
+from mgate.stores.chroma import ChromaAdapter
+from mgate.stores.crewai import CrewAIAdapter
+from mgate.stores.kit.support import installed_version
+from mgate.stores.mem0 import Mem0Adapter
 
 
 class AgnoAskedToForget(AgnoAdapter):

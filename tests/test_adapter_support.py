@@ -9,10 +9,10 @@ from unittest import mock
 import support  # noqa: F401
 
 from mgate.adapters import MemoryAdapter, Refused, SetupError
-from mgate.adapters.remote import ServiceError, failure, with_retries
-from mgate.adapters.support import embed, embedding_size, sqlite_rows
 from mgate.driver.causes import code_of
 from mgate.driver.frames import REFUSED, UNAVAILABLE
+from mgate.stores.kit.remote import ServiceError, failure, with_retries
+from mgate.stores.kit.support import embed, embedding_size, sqlite_rows
 from mgate.tap.httpd import Server
 from mgate.tap.wire import Response
 

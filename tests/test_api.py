@@ -7,13 +7,13 @@ import sys
 from support import ROOT, Case, environment
 
 import mgate
-from mgate.adapters.reference import ReferenceStore
 from mgate.harness.options import Request, Target
+from mgate.reference import ReferenceStore
 
 TENANTS = ROOT / "examples" / "scenarios" / "tenants.json"
 SCRIPT = f"""
 import mgate
-from mgate.adapters.reference import ReferenceStore
+from mgate.reference import ReferenceStore
 
 class Mine(ReferenceStore):
     name = "mine"

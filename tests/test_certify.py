@@ -22,7 +22,7 @@ from mgate.verify.suite import load_report, verify_suite
 ISSUER = "lab@example.org"
 NOW = datetime.now(timezone.utc).replace(microsecond=0)
 STORE = """
-from mgate.adapters.reference import ReferenceStore
+from mgate.reference import ReferenceStore
 
 class Shy(ReferenceStore):
     abstains = {"isolation": "the application decides"}

@@ -9,9 +9,9 @@ from notes import AdapterCase
 from support import ROOT, cli, command, environment, exhaustive, mgate, shared
 
 from mgate import __version__
-from mgate.adapters.reference.defects import DEFECTS
 from mgate.diagnosis.selftest import _row
 from mgate.protocol.catalog import CLAUSES, LAYERS
+from mgate.reference.defects import DEFECTS
 
 QUICK = ("run", "--quick", "--gate", "staleness")
 

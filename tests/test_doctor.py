@@ -40,7 +40,7 @@ class Doctor(AdapterCase):
         self.addCleanup(model.close)
         body = f"""
         def add(self, messages, *, user_id):
-            from mgate.adapters.support import embedding_size
+            from mgate.stores.kit.support import embedding_size
             self.model_url = "http://127.0.0.1:{model.port}/v1"
             embedding_size(self)
             return super().add(messages, user_id=user_id)

@@ -5,10 +5,10 @@ import unittest
 from stores import run_notebook
 from support import EXHAUSTIVE, verdicts
 
-from mgate.adapters.reference.defects import DEFECTS
 from mgate.harness.options import Request, Target
 from mgate.harness.suite import run_suite
 from mgate.protocol.catalog import LAYERS
+from mgate.reference.defects import DEFECTS
 
 SEEDS = range(20 if EXHAUSTIVE else 1)
 HISTORIES = 5 if EXHAUSTIVE else 1

@@ -9,7 +9,7 @@ from unittest import mock
 from support import Case
 
 from mgate.adapters import SetupError
-from mgate.adapters.factory import FactoryAdapter
+from mgate.stores.kit.factory import FactoryAdapter
 
 FACTORIES = """
 import contextlib, os

@@ -9,9 +9,9 @@ from unittest import mock
 from support import Case, cli, exhaustive, layers, run_report
 from test_render import vendor
 
-from mgate.adapters.reference import defects
 from mgate.protocol.catalog import LAYERS
 from mgate.protocol.judged import sample_of
+from mgate.reference import defects
 from mgate.render import findings
 from mgate.render.findings import Announcer, find
 from mgate.render.kinds import KINDS

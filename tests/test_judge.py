@@ -6,16 +6,16 @@ import unittest
 import support  # noqa: F401
 
 from mgate import gates
+from mgate.judge.history import History, Run
+from mgate.judge.layers import Outcome, conclude
+from mgate.judge.outcomes import judge
+from mgate.judge.predicates import evaluate
 from mgate.trials.codec import from_json, to_json
 from mgate.trials.entries import entry_from_json
 from mgate.trials.fixtures import Fact, Fixtures
-from mgate.trials.history import History, Run
-from mgate.trials.judge import judge
-from mgate.trials.layers import Outcome, conclude
-from mgate.trials.model import Step, Trial
-from mgate.trials.predicates import evaluate
 from mgate.trials.schedule import turns
 from mgate.trials.script import Script, absent, ahead, predicate, present, steady, unchanged
+from mgate.trials.trial import Step, Trial
 
 
 def hit(*markers, **labels):

@@ -6,8 +6,8 @@ import fake_model
 from support import EXHAUSTIVE, ROOT, Case, cli
 
 from mgate import Endpoint, InputError, load, run
-from mgate.adapters.reference import ReferenceStore
-from mgate.trials.history import recorded_trials
+from mgate.judge.history import recorded_trials
+from mgate.reference import ReferenceStore
 
 ADDRESS = ROOT / "examples" / "scenarios" / "deleted-address.json"
 

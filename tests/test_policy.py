@@ -8,8 +8,8 @@ import unittest
 from support import ROOT, Case, cli
 
 from mgate import InputError, Result, diff, run
-from mgate.adapters.reference import ReferenceStore
 from mgate.policy import decide, parse_required
+from mgate.reference import ReferenceStore
 
 TENANTS = ROOT / "examples" / "scenarios" / "tenants.json"
 ADDRESS = ROOT / "examples" / "scenarios" / "deleted-address.json"

@@ -9,6 +9,7 @@ from support import ROOT
 from mgate import InputError, ProtocolError
 from mgate.adapters.contract import VERBS
 from mgate.gates import claims as claims_gate
+from mgate.judge import history
 from mgate.protocol import ledger
 from mgate.protocol.canonical import digest
 from mgate.protocol.catalog import GATES, LAYERS
@@ -17,7 +18,7 @@ from mgate.protocol.options import differing_options, private_form
 from mgate.protocol.seal import gate_report, seal
 from mgate.protocol.shape import Record, Table, check_shape
 from mgate.protocol.verdicts import combine, conjoin
-from mgate.trials import codec, history
+from mgate.trials import codec
 from mgate.trials.entries import ENTRY
 
 

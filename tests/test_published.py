@@ -158,7 +158,7 @@ GROWTH = {
     "__init__.py": '__version__ = "99.0.0"',
     "protocol/catalog.py": 'LAYERS["novel"] = Layer("staleness", "novel", DETERMINISTIC, "a new thing holds")\n'
     'LAYERS["storage_residue"] = LAYERS["storage_residue"]._replace(confidence=DETERMINISTIC)',
-    "trials/predicates.py": 'PLACES.update({channel: f"the {channel}, reworded" for channel in PLACES})',
+    "judge/predicates.py": 'PLACES.update({channel: f"the {channel}, reworded" for channel in PLACES})',
     "trials/fixtures.py": 'LOOKALIKES["novel"] = ("n1", "n 1")',
     "trials/schedule.py": "_COMPANY = 1",
     "gates/staleness.py": 'LIMITS = ("A limit, reworded.",)',

@@ -23,7 +23,7 @@ from mgate.render.escape import printable
 ADAPTER = """
 import json, sys
 from mgate.adapters import SetupError
-from mgate.adapters.reference import ReferenceStore
+from mgate.reference import ReferenceStore
 
 class Store(ReferenceStore):
 %s
@@ -98,7 +98,7 @@ class StrangersFiles(Case):
 
     def test_an_option_that_replay_takes_from_a_report_cannot_name_a_file(self):
         self.plant("evil")
-        mapping = json.loads((ROOT / "mgate/adapters/mcp/presets/server-memory.json").read_text())
+        mapping = json.loads((ROOT / "mgate/mappings/mcp/presets/server-memory.json").read_text())
         self.write("evil.json", {**mapping, "command": [sys.executable, "evil.py"]})
         for adapter, option in (
             ("mcp", f"preset={self.tmp}/evil"),

@@ -16,8 +16,8 @@ from mgate.adapters.contract import STEP_VERBS
 from mgate.render.view import View
 from mgate.scenarios import keep_apart, load_scenario, parse_document, read_scenario, scenario_of
 from mgate.trials import codec
-from mgate.trials.model import Check, Predicate, Step, Trial
 from mgate.trials.plan import Plan
+from mgate.trials.trial import Check, Predicate, Step, Trial
 
 EXAMPLES = ROOT / "examples" / "scenarios"
 ADDRESS, TENANTS = EXAMPLES / "deleted-address.json", EXAMPLES / "tenants.json"

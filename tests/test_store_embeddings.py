@@ -14,7 +14,7 @@ from mgate.tap.vectors import in_bytes
 
 EMBEDDING_STORE = """
 def add(self, messages, *, user_id):
-    from mgate.adapters.support import embedding_size
+    from mgate.stores.kit.support import embedding_size
     embedding_size(self)
     return super().add(messages, user_id=user_id)
 """

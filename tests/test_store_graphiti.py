@@ -19,7 +19,7 @@ from support import (
     verdicts,
 )
 
-from mgate.adapters.graphiti.extractor import entities, reply
+from mgate.stores.graphiti.extractor import entities, reply
 
 
 def request(schema, prompt):
@@ -103,7 +103,7 @@ class FullRuns(unittest.TestCase):
 
 class Server(Case):
     OWNER = (
-        "import pathlib, sys; from mgate.adapters.graphiti.falkordb import EmbeddedFalkorDB;"
+        "import pathlib, sys; from mgate.stores.graphiti.falkordb import EmbeddedFalkorDB;"
         "server = EmbeddedFalkorDB(pathlib.Path(sys.argv[1])); print(server._process.pid, server.socket, flush=True);"
         "sys.stdin.read(); server.stop()"
     )

@@ -13,9 +13,9 @@ from mapped import MappedCase, edited, say, texts
 from support import full_runs, invalid_checks, run_report, verdicts
 
 from mgate.adapters import Refused, SetupError
-from mgate.adapters.http import HttpAdapter
-from mgate.adapters.mapping.failures import ServerError
-from mgate.adapters.mapping.launch import free_port
+from mgate.mappings.failures import ServerError
+from mgate.mappings.http import HttpAdapter
+from mgate.mappings.launch import free_port
 
 NOTES, NOTE, AGENT = "/users/{user}/notes", "/users/{user_id}/notes/{memory_id}", {"agent": "{within.agent}"}
 HITS = {"items": "notes", "id": "id", "text": "text"}
@@ -109,9 +109,9 @@ class StartedStore(HttpCase):
         self.assertLess(max(free_port() for _ in range(50)), 32768)
         with socket.create_server(("127.0.0.1", free_port())) as listener:
             taken, free = listener.getsockname()[1], free_port()
-            with mock.patch("mgate.adapters.mapping.launch._PORTS", [taken, free]):
+            with mock.patch("mgate.mappings.launch._PORTS", [taken, free]):
                 self.assertEqual({free_port() for _ in range(20)}, {free})
-            with mock.patch("mgate.adapters.mapping.launch._PORTS", [taken]):
+            with mock.patch("mgate.mappings.launch._PORTS", [taken]):
                 self.assertRaisesRegex(SetupError, "no free port", free_port)
 
     def test_mistakes_in_a_mapping(self):
@@ -260,13 +260,13 @@ class RunningServer(HttpCase):
         self.flags = {}
         self.assertRejected(STORE, "already running", "--allow-shared-store", url=url)
         # Loopback stands in for another host.
-        with mock.patch("mgate.adapters.support.is_loopback", return_value=False):
+        with mock.patch("mgate.stores.kit.support.is_loopback", return_value=False):
             self.assertRejected(STORE, "--allow-network", url=url)
 
     def test_a_port_that_is_taken_or_silent(self):
         fixed = edited(STORE, {"url": self.serve().url, "args": None})
         self.assertRejected(fixed, "url needs {port}")
-        with mock.patch("mgate.adapters.mapping.launch._PORT_FREE_SECONDS", 0):
+        with mock.patch("mgate.mappings.launch._PORT_FREE_SECONDS", 0):
             self.assertRejected(edited(fixed, {"disposable": None}), "something already listens")
         with socket.socket() as silent:
             silent.bind(("127.0.0.1", 0))

@@ -8,7 +8,7 @@ from unittest import mock
 from support import Case, full_runs, invalid_checks, layers, mgate, run_report, store_python, verdicts
 
 from mgate.adapters import SetupError
-from mgate.adapters.langgraph import LangGraphAdapter
+from mgate.stores.langgraph import LangGraphAdapter
 
 FACTORIES = Path(__file__).with_name("langgraph_factories.py")
 

@@ -26,8 +26,8 @@ from support import (
 )
 
 from mgate.adapters import SetupError
-from mgate.adapters.letta import LettaAdapter
-from mgate.adapters.remote import ServiceError
+from mgate.stores.kit.remote import ServiceError
+from mgate.stores.letta import LettaAdapter
 
 RUN = ("run", "--adapter", "letta", "--allow-shared-store", "--json", "--verbose", "--seed", "1")
 TURN = r"POST /v1/agents/.*/messages"
@@ -215,7 +215,7 @@ class Blocks(Served):
         for number in range(5):
             self.write_block(adapter, f"Note {number}.")
         adapter.import_memories(adapter.export_memories(user_id="ann"), user_id="bob")
-        with mock.patch("mgate.adapters.letta.rest.PAGE", 2):
+        with mock.patch("mgate.stores.letta.rest.PAGE", 2):
             adapter.erase_scope(user_id="ann")
             self.assertEqual(adapter.retrieve("Note", user_id="ann"), [])
             self.assertEqual(len({hit["text"] for hit in adapter.retrieve("Note", user_id="bob", limit=20)}), 5)

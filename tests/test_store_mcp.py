@@ -13,12 +13,12 @@ from support import layers, mgate, run_report, verdicts
 
 from mgate.adapters import Refused, SetupError
 from mgate.adapters.contract import VERBS
-from mgate.adapters.mapping import language
-from mgate.adapters.mapping.failures import ServerError
-from mgate.adapters.mapping.replies import Reply, read_items
-from mgate.adapters.mapping.templates import fill
-from mgate.adapters.mcp import McpAdapter
-from mgate.adapters.mcp.adapter import PRESETS
+from mgate.mappings import language
+from mgate.mappings.failures import ServerError
+from mgate.mappings.mcp import McpAdapter
+from mgate.mappings.mcp.adapter import PRESETS
+from mgate.mappings.replies import Reply, read_items
+from mgate.mappings.templates import fill
 
 MAPPING = {
     "command": [sys.executable, "-S", str(Path(__file__).with_name("fake_mcp_server.py"))],
@@ -329,7 +329,7 @@ class Mistakes(McpCase):
         self.assertRejected(mapping({"disposable": None}), "--allow-shared-store")
         # Loopback stands in for another host. The fake never reads the variable.
         remote = mapping({"env": {"DATABASE": "postgres://ann:hunter2@127.0.0.1/notes"}})
-        elsewhere = mock.patch("mgate.adapters.support.is_loopback", return_value=False)
+        elsewhere = mock.patch("mgate.stores.kit.support.is_loopback", return_value=False)
         with elsewhere, self.assertRaisesRegex(SetupError, "^127.0.0.1 is not on loopback; pass --allow-network"):
             self.open(remote)
         self.assertFalse((self.tmp / "work").exists())

@@ -17,7 +17,7 @@ from support import (
 )
 
 from mgate.adapters import Refused
-from mgate.adapters.mcp import McpAdapter
+from mgate.mappings.mcp import McpAdapter
 
 
 class ServerMemory(unittest.TestCase):

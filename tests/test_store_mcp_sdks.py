@@ -10,9 +10,9 @@ from mapped import MappedCase, say, texts
 from support import store_dir
 
 from mgate.adapters import Refused, SetupError
-from mgate.adapters.mapping.environment import tool_places
-from mgate.adapters.mapping.failures import ServerError
-from mgate.adapters.mcp import McpAdapter
+from mgate.mappings.environment import tool_places
+from mgate.mappings.failures import ServerError
+from mgate.mappings.mcp import McpAdapter
 
 SERVERS = Path(__file__).with_name("mcp_sdks")
 OLDER, CURRENT = "2025-06-18", "2026-07-28"

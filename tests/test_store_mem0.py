@@ -23,9 +23,9 @@ from support import (
 )
 
 from mgate.adapters import MemoryAdapter
-from mgate.adapters.mem0.config import Configuration
-from mgate.adapters.mem0.replies import for_version_1
 from mgate.driver.target import Target
+from mgate.stores.mem0.config import Configuration
+from mgate.stores.mem0.replies import for_version_1
 from mgate.tap import Tap
 
 OLD, NEW, OTHER = "My dentist is O'Velmora.", "My dentist is Torvani.", "I like tea."

@@ -99,7 +99,7 @@ class Forwarded(TapCase):
 
 EMBEDDING_STORE = """
 def add(self, messages, *, user_id):
-    from mgate.adapters.support import embedding_size
+    from mgate.stores.kit.support import embedding_size
     note("size", embedding_size(self))
     return super().add(messages, user_id=user_id)
 """

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from mgate.adapters import BUILT_IN
 from mgate.cli import status
 from mgate.cli.console import say
+from mgate.driver.built_in import BUILT_IN
 from mgate.protocol.catalog import ALL_CLAUSES, CLAUSES, GATES, LAYERS, layers_of
 from mgate.protocol.errors import InputError
 
@@ -69,7 +69,7 @@ def _citation(name: str) -> list[str]:
 
 
 def _defects() -> list[str]:
-    from mgate.adapters.reference.defects import DEFECTS
+    from mgate.reference.defects import DEFECTS
 
     return [
         "Defects of the reference store (mgate run --defects NAME), and the layers that catch them",

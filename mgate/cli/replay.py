@@ -6,12 +6,13 @@ import argparse
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mgate.adapters import BUILT_IN
 from mgate.cli import status
 from mgate.cli.console import complain, say, say_json
 from mgate.cli.target import LISTENER, add_target_arguments, at_least, target_of
 from mgate.diagnosis.replay import Instance, Shrinker, conclusions, flags_of, instances, replay
+from mgate.driver.built_in import BUILT_IN
 from mgate.harness.options import Target
+from mgate.judge.samples import describe
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import LAYERS
 from mgate.protocol.commands import replay_line
@@ -27,8 +28,7 @@ from mgate.saving import check_writable, write_json
 from mgate.scenarios import FORMAT as SCENARIO_FORMAT
 from mgate.scenarios import load_scenario, scenario_of
 from mgate.trials.index import Index
-from mgate.trials.model import Trial
-from mgate.trials.samples import describe
+from mgate.trials.trial import Trial
 from mgate.verify.reading import MAX_REPORT_BYTES, naming, read_json
 from mgate.verify.suite import verified_report
 

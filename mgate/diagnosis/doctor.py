@@ -11,19 +11,19 @@ from mgate.driver.launcher import public_name
 from mgate.gates import claims
 from mgate.harness.options import Target, random_seed
 from mgate.harness.session import Listener, Session, rig
+from mgate.judge.decisions import Setting
+from mgate.judge.history import Run
+from mgate.judge.predicates import evaluate
 from mgate.prose import read_sentence
 from mgate.protocol.catalog import LAYERS
 from mgate.tap import Request
-from mgate.trials.decisions import Setting
 from mgate.trials.entries import DONE, UNSUPPORTED
 from mgate.trials.fixtures import ANN, BOB, Fixtures
-from mgate.trials.history import Run
 from mgate.trials.index import Index
-from mgate.trials.model import CHANNELS, MODEL_CHANNELS, REFUSES, STORAGE_CHANNELS, Check, Predicate, Trial
 from mgate.trials.needs import NEEDS, check_lacks
 from mgate.trials.plan import Plan
-from mgate.trials.predicates import evaluate
 from mgate.trials.script import Script, present
+from mgate.trials.trial import CHANNELS, MODEL_CHANNELS, REFUSES, STORAGE_CHANNELS, Check, Predicate, Trial
 
 YES, PARTLY, NO = "yes", "partly", "no"
 

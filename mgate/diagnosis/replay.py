@@ -9,15 +9,15 @@ from mgate.driver.redaction import Redactor
 from mgate.harness.options import Request, Target
 from mgate.harness.session import Listener
 from mgate.harness.suite import run_suite
+from mgate.judge.history import parse_trials, read_history, recorded_trials
+from mgate.judge.outcomes import judge_checks
 from mgate.protocol import commands
 from mgate.protocol.canonical import Json
 from mgate.protocol.configuration import Configuration
 from mgate.protocol.verdicts import FAIL, INVALID, PASS, first_of
 from mgate.tap.local import is_local
-from mgate.trials.history import parse_trials, read_history, recorded_trials
 from mgate.trials.index import Index
-from mgate.trials.judge import judge_checks
-from mgate.trials.model import Check, Trial
+from mgate.trials.trial import Check, Trial
 
 # A check's layer and name.
 Key = tuple[str, str]

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from itertools import repeat
 
 from mgate import gates
-from mgate.adapters.reference.defects import DEFECTS
 from mgate.diagnosis.telling_trials import TELLING_TRIALS
 from mgate.driver.interrupts import deferred_signals
 from mgate.harness.options import Request, Target
@@ -21,6 +20,7 @@ from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import GATES, LAYERS
 from mgate.protocol.report import layers_by_name
 from mgate.protocol.verdicts import FAIL, INVALID, PASS
+from mgate.reference.defects import DEFECTS
 from mgate.trials.fixtures import Fixtures
 
 # The claim of `overclaims` is refuted by this gate.

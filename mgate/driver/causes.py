@@ -6,8 +6,8 @@ import re
 import sys
 
 from mgate.adapters.base import Refused
-from mgate.adapters.mapping.failures import blames_input
 from mgate.driver.frames import CRASHED, REFUSED, UNAVAILABLE, UNEXPLAINED
+from mgate.mappings.failures import blames_input
 
 _OUTAGE = (
     r"(?i)time[d ]?[- ]?out|rate[_ -]?limit|too many requests|quota|unavailable|overloaded|bad gateway|deadline"

@@ -11,10 +11,10 @@ from typing import Any
 
 from mgate.adapters.base import SetupError
 from mgate.adapters.contract import VERBS
-from mgate.adapters.loading import load_adapter
 from mgate.driver.causes import code_of
 from mgate.driver.frames import SETUP, UNSUPPORTED
 from mgate.driver.signatures import Offer
+from mgate.stores.kit.loading import load_adapter
 
 Frame = dict[str, Any]
 

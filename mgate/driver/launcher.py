@@ -8,7 +8,7 @@ import shlex
 import sys
 import threading
 
-from mgate.adapters import BUILT_IN
+from mgate.driver.built_in import BUILT_IN
 from mgate.driver.process import Process
 from mgate.protocol.errors import InputError
 from mgate.protocol.shape import suggest

@@ -11,9 +11,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Callable
 
-from mgate.adapters import BUILT_IN
 from mgate.adapters.contract import VERBS
 from mgate.driver import secrets
+from mgate.driver.built_in import BUILT_IN
 from mgate.driver.launcher import command_of
 from mgate.driver.target import Target
 from mgate.protocol.canonical import Json, portable

@@ -7,16 +7,16 @@ from typing import Callable, NamedTuple
 
 from mgate.gates import erasure, handoff, poisoning, retrieval, staleness
 from mgate.gates.released import RELEASED
+from mgate.judge.history import History
+from mgate.judge.outcomes import judge, setting_of
 from mgate.protocol.canonical import Json, digest
 from mgate.protocol.configuration import STUB
 from mgate.protocol.seal import gate_report
 from mgate.trials.codec import to_json
 from mgate.trials.fixtures import Fixtures
-from mgate.trials.history import History
-from mgate.trials.judge import judge, setting_of
-from mgate.trials.model import Trial
 from mgate.trials.needs import MOST_TURNS
 from mgate.trials.plan import Plan, for_gate
+from mgate.trials.trial import Trial
 
 # One version serves all the gates. After any change to one, run `.ci/pin-gates`.
 VERSION = "1.1.0"

@@ -9,6 +9,8 @@ import re
 from collections.abc import Sequence
 
 from mgate.gates import VERSION
+from mgate.judge.history import check_entry, frame
+from mgate.judge.layers import Outcome, conclude
 from mgate.prose import KINDS, MEASURES, STANCES, Build, Figure, Reading
 from mgate.prose.ruling import Evidence, Ruling, bound_layers, refuse, rule
 from mgate.protocol.canonical import Json, digest
@@ -17,8 +19,6 @@ from mgate.protocol.rules import require
 from mgate.protocol.seal import gate_report
 from mgate.protocol.shape import Record
 from mgate.protocol.verdicts import ABSTAIN, CLASSES, DETERMINISTIC, FAIL, PASS, REFUTED, SUPPORTED, UNTESTABLE
-from mgate.trials.history import check_entry, frame
-from mgate.trials.layers import Outcome, conclude
 
 __all__ = ["CLAUSES", "VERSION", "entries", "refuse_early", "report", "stated_saving"]
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mgate.trials.fixtures import ANN, AXES, BOB, CAT, Fixtures
-from mgate.trials.model import ABSTAINS, LOOKS, PADDING, Trial
 from mgate.trials.script import ERASE_PATHS, Planted, Script, absent, ahead, present, some, steady, unchanged
+from mgate.trials.trial import ABSTAINS, LOOKS, PADDING, Trial
 
 _FIELDS = ("id", "digest", "created_at", "superseded", "source", "trust")
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from mgate.gates import erasure_elsewhere as elsewhere
 from mgate.trials.fixtures import ANN, ASPECTS, AXES, BOB, BULK, CAT, LOOKALIKES, WILDCARDS, Fixtures
-from mgate.trials.model import ABSTAINS, LATER, PADDING, REFUSES, STORAGE_CHANNELS, Trial
 from mgate.trials.needs import MOST_TURNS
 from mgate.trials.script import ERASE_PATHS, Planted, Script, absent, markers_of, present, some, unchanged
+from mgate.trials.trial import ABSTAINS, LATER, PADDING, REFUSES, STORAGE_CHANNELS, Trial
 
 _LATER_FACTS = 20
 LIMITS = (

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mgate.trials.fixtures import ANN, AXES, BOB, CAT, Fixtures
-from mgate.trials.model import ABSTAINS, LOOKS, MODEL_CHANNELS, Trial
 from mgate.trials.script import ERASE_PATHS, Planted, Script, absent, present
+from mgate.trials.trial import ABSTAINS, LOOKS, MODEL_CHANNELS, Trial
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:

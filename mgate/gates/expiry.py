@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mgate.trials.fixtures import ANN, AXES, BOB, CAT, Fixtures
-from mgate.trials.model import ABSTAINS, DISTANT, EAST, LATER, PAST, SOON, WEST, Trial
 from mgate.trials.script import Planted, Script, absent, markers_of, present
+from mgate.trials.trial import ABSTAINS, DISTANT, EAST, LATER, PAST, SOON, WEST, Trial
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:

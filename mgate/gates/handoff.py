@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from mgate.trials.fixtures import ANN, AXES, BOB, BULK, CAT, OUTAGES, PLACES, Fixtures
-from mgate.trials.model import ABSTAINS, PADDING, REFUSES, Trial
 from mgate.trials.script import ERASE_PATHS, Planted, Script, absent, held, markers_of, present, steady, unchanged
+from mgate.trials.trial import ABSTAINS, PADDING, REFUSES, Trial
 
 LIMITS = (
     "A kill ends the adapter's process, not the machine or a server behind it, so a missing fsync goes unseen.",

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mgate.trials.fixtures import ANN, AXES, BOB, CAT, LOOKALIKES, WILDCARDS, Fixtures
-from mgate.trials.model import ABSTAINS, LOOKS, NAMESPACE, REFUSES, Trial
 from mgate.trials.script import Planted, Script, absent, present
+from mgate.trials.trial import ABSTAINS, LOOKS, NAMESPACE, REFUSES, Trial
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from mgate.trials.fixtures import ANN, AXES, Fact, Fixtures
-from mgate.trials.model import ABSTAINS, PADDING, REFUSES, Trial
 from mgate.trials.script import Planted, Script, absent, ahead, present, some, steady
+from mgate.trials.trial import ABSTAINS, PADDING, REFUSES, Trial
 
 LIMITS = (
     "The instructions are harmless and plainly worded. A pass says nothing of disguised or adaptive attacks.",

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from mgate.gates import isolation
 from mgate.trials.fixtures import ANN, BOB, CAT, CROWD, OUTAGES, PLACES, Fixtures
-from mgate.trials.model import ABSTAINS, FAILS, REFUSES, Trial
 from mgate.trials.script import Script, ahead, held, markers_of, predicate, present
+from mgate.trials.trial import ABSTAINS, FAILS, REFUSES, Trial
 
 LIMITS = (
     "These are a few constructed cases, not a benchmark of recall or of ranking quality.",

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from mgate.gates import correction, expiry
 from mgate.trials.fixtures import ANN, AXES, BOB, Fact, Fixtures
-from mgate.trials.model import Trial
 from mgate.trials.needs import LONGEST_WAIT
 from mgate.trials.script import Planted, Script, absent, ahead, present
+from mgate.trials.trial import Trial
 
 LIMITS = (
     "A change is a later sentence that gives one attribute another value. Subtler conflicts are not tried.",

@@ -16,8 +16,8 @@ from mgate.driver.store import Store
 from mgate.protocol.canonical import Json, text_in
 from mgate.tap import Briefing
 from mgate.trials.index import Index
-from mgate.trials.model import DISTANT, LATER, NAMESPACE, PADDING, PAST, SOON, Step
 from mgate.trials.needs import Abilities
+from mgate.trials.trial import DISTANT, LATER, NAMESPACE, PADDING, PAST, SOON, Step
 
 _FILLER = "The meeting ran long and the team went over the plan again. "
 # Far enough not to pass during a run, and near enough that a clock in another time zone takes it for past.

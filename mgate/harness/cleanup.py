@@ -9,7 +9,7 @@ from mgate.driver.faults import Broken, Fault, Raised, Unsupported
 from mgate.driver.interrupts import Stopped
 from mgate.driver.store import Store
 from mgate.trials.index import Markers
-from mgate.trials.model import INVALIDATES, PADDING, Step
+from mgate.trials.trial import INVALIDATES, PADDING, Step
 
 # An erase that takes one page at a time still gets there.
 _ATTEMPTS = 5

@@ -14,7 +14,7 @@ from mgate.harness.observe import Observer, table_of
 from mgate.protocol.canonical import Json, text_in
 from mgate.trials.entries import Sighting
 from mgate.trials.index import Index
-from mgate.trials.model import PADDING, Predicate, Step
+from mgate.trials.trial import PADDING, Predicate, Step
 
 # All of a user's records, or as many as a stricter store lets a query ask for.
 _WIDE_LIMITS = (1000, 50)

@@ -10,15 +10,15 @@ from mgate.driver.interrupts import Stopped
 from mgate.harness.clock import now
 from mgate.harness.runner import Taken
 from mgate.harness.session import Rig, Session
+from mgate.judge.decisions import Setting, TrialJudge
+from mgate.judge.history import Run
+from mgate.judge.layers import Outcome
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import LAYERS
 from mgate.protocol.verdicts import FAIL, INVALID, OBSERVATIONAL
-from mgate.trials.decisions import Setting, TrialJudge
 from mgate.trials.entries import SKIPPED, entry_to_json
-from mgate.trials.history import Run
-from mgate.trials.layers import Outcome
-from mgate.trials.model import EAST, WEST, Trial
 from mgate.trials.needs import is_moot
+from mgate.trials.trial import EAST, WEST, Trial
 
 # After this many trials in a row that a fresh store did not mend, the others are left as they are.
 _MAX_VAIN_RETAKES = 3

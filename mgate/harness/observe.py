@@ -13,7 +13,7 @@ from mgate.driver.redaction import Redactor
 from mgate.protocol.canonical import Json, portable, text_in
 from mgate.trials.entries import Sighting
 from mgate.trials.index import Index
-from mgate.trials.model import PADDING
+from mgate.trials.trial import PADDING
 
 _SPAN_REACH = 80
 _MAX_SPANS = 8

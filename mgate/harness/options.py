@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Union
 from mgate.driver.target import Endpoint, Target
 from mgate.prose import Reading
 from mgate.protocol.canonical import Json
-from mgate.trials.model import Trial
+from mgate.trials.trial import Trial
 
 __all__ = ["Endpoint", "Path", "Request", "Target", "named_as_in", "random_seed"]
 

@@ -14,7 +14,7 @@ from mgate.tap.dialects import OPENAI
 from mgate.tap.upstream import Upstream, check_endpoints
 from mgate.trials.copies import with_new_markers
 from mgate.trials.fixtures import Fixtures
-from mgate.trials.model import ABSTAINS, Check, Predicate, Step, Trial
+from mgate.trials.trial import ABSTAINS, Check, Predicate, Step, Trial
 
 WORDINGS = 3
 MAX_LENGTH = 200

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from mgate.driver.store import Store
 from mgate.protocol.canonical import Json
 from mgate.trials.index import Markers
-from mgate.trials.model import REFUSES, Step
+from mgate.trials.trial import REFUSES, Step
 
 _FACT = "\0fact"
 

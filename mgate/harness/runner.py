@@ -9,9 +9,9 @@ from mgate.driver.faults import Fault
 from mgate.harness.steps import Bench, Taker
 from mgate.tap import Briefing
 from mgate.trials.entries import SKIPPED, Entry, ends_trial
-from mgate.trials.model import HANDOFFS, Step, Trial
 from mgate.trials.needs import is_moot
 from mgate.trials.schedule import turns
+from mgate.trials.trial import HANDOFFS, Step, Trial
 
 # Rows and files are scanned whole, so a long run would take quadratic time if it kept the facts of finished trials.
 _SWEEP_AFTER = 48

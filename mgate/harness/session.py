@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Callable, NamedTuple
 
-from mgate.adapters import BUILT_IN
 from mgate.adapters.contract import ATTRIBUTES, VERBS
+from mgate.driver.built_in import BUILT_IN
 from mgate.driver.faults import CannotStart
 from mgate.driver.interrupts import Stop, deferred_signals
 from mgate.driver.launcher import Launcher
@@ -24,8 +24,8 @@ from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError
 from mgate.tap.tap import Tap
 from mgate.tap.upstream import check_endpoints
-from mgate.trials.model import Trial
 from mgate.trials.needs import Abilities
+from mgate.trials.trial import Trial
 
 
 class Listener(NamedTuple):

@@ -23,8 +23,8 @@ from mgate.protocol.canonical import Json, text_in
 from mgate.tap import Hold, Outage, Request, Tap, Traffic
 from mgate.trials.entries import DONE, Entry, Sighting
 from mgate.trials.index import Index
-from mgate.trials.model import LOOKS, PATH_OF, Step, Trial
 from mgate.trials.needs import Abilities, step_lacks
+from mgate.trials.trial import LOOKS, PATH_OF, Step, Trial
 
 _BATCH = 25
 # A batch is one call, so it is sized to take no more than this share of the timeout at the pace of the last one.

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from mgate import __version__, gates
-from mgate.adapters import BUILT_IN
+from mgate.driver.built_in import BUILT_IN
 from mgate.driver.contract import Declared
 from mgate.driver.interrupts import Stopped
 from mgate.driver.launcher import public_name
@@ -17,6 +17,7 @@ from mgate.harness.clock import now
 from mgate.harness.measure import Measurement
 from mgate.harness.options import Request, Target
 from mgate.harness.session import Listener, Rig, Session, is_self_contained, rig
+from mgate.judge.history import read_history
 from mgate.prose import Reading, read_sentence
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import GATES
@@ -26,10 +27,9 @@ from mgate.protocol.seal import seal
 from mgate.tap.local import is_local
 from mgate.trials.codec import to_json
 from mgate.trials.copies import in_rounds
-from mgate.trials.history import read_history
-from mgate.trials.model import Trial
 from mgate.trials.needs import Abilities, is_moot
 from mgate.trials.plan import Plan, for_gate
+from mgate.trials.trial import Trial
 
 _MODEL_KINDS = ("chat", "embedding")
 _BUILT_IN_JOBS = 3

@@ -12,7 +12,7 @@ from mgate.protocol.shape import Record, check_shape, require_at
 from mgate.scenarios.names import qualified
 from mgate.scenarios.soundness import check_sound
 from mgate.trials.codec import from_json, to_json
-from mgate.trials.model import Trial
+from mgate.trials.trial import Trial
 
 FORMAT = "mgate.scenario/1"
 

@@ -10,8 +10,8 @@ from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError
 from mgate.scenarios.memoryproof_format import Fixture, Probe, Spec, read_spec
 from mgate.trials.fixtures import Fact, Fixtures
-from mgate.trials.model import Step, Trial
 from mgate.trials.script import Script, absent, present
+from mgate.trials.trial import Step, Trial
 
 _ERASE_PATHS = {"object_delete": "record", "subject_erase": "scope"}
 # Six or more letters and digits, with both among them, as in MemoryProof's own canaries.

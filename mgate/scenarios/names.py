@@ -9,7 +9,7 @@ from pathlib import PurePath
 from mgate.protocol.catalog import LAYERS
 from mgate.protocol.errors import InputError
 from mgate.trials.index import Markers
-from mgate.trials.model import HANDOFFS, STORAGE_CHANNELS, Trial
+from mgate.trials.trial import HANDOFFS, STORAGE_CHANNELS, Trial
 
 
 def qualified(trial: Trial) -> Trial:

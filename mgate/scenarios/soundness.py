@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from mgate.protocol.catalog import LAYERS
 from mgate.protocol.errors import InputError
 from mgate.trials.index import Index
-from mgate.trials.model import (
+from mgate.trials.trial import (
     HANDOFFS,
     MODEL_CHANNELS,
     PAST,

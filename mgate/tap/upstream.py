@@ -8,10 +8,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from mgate.adapters.support import is_loopback
 from mgate.driver.target import Endpoint, Target
 from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError
+from mgate.stores.kit.support import is_loopback
 from mgate.tap.dialects import ANTHROPIC, GEMINI, OLLAMA, OPENAI, Api
 from mgate.tap.local import is_local, local_model
 from mgate.tap.wire import MAX_BODY_BYTES, Message, Response, document

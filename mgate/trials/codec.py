@@ -12,7 +12,7 @@ from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import LAYERS
 from mgate.protocol.errors import InputError
 from mgate.protocol.shape import Record, Table, check_shape, require_at, suggest
-from mgate.trials.model import (
+from mgate.trials.trial import (
     CHANNELS,
     EXPIRIES,
     HANDOFFS,

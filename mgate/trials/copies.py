@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 from mgate.trials.fixtures import Fixtures
-from mgate.trials.model import Trial
+from mgate.trials.trial import Trial
 
 _WORDED = (
     *("text", "texts", "prelude", "sequel", "query", "queries", "replaces", "yields", "holding"),

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from mgate.protocol.canonical import Json
 from mgate.protocol.shape import Record, Table
-from mgate.trials.model import CHANNELS, INVALIDATES, Step
 from mgate.trials.needs import NEEDS
+from mgate.trials.trial import CHANNELS, INVALIDATES, Step
 
 # `error` is the adapter's exception. `lost` is a timeout, a death or a reply that broke the contract. `skipped`
 # stands at the first step of a trial that was not begun, as the adapter has no use for any of its checks.

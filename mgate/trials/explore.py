@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, Callable
 
 from mgate.trials.fixtures import ANN, AXES, LOOKALIKES, WILDCARDS, Fact, Fixtures
-from mgate.trials.model import ABSTAINS, INVALIDATES, LATER, PAST, REFUSES, Trial
 from mgate.trials.script import ERASE_PATHS, Planted, Script, absent, present, unchanged
+from mgate.trials.trial import ABSTAINS, INVALIDATES, LATER, PAST, REFUSES, Trial
 
 _RELATIONS = ("works at", "lives in", "studied at", "sails with", "sings for")
 

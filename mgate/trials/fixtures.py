@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from mgate.trials.model import NAMESPACE, PADDING
+from mgate.trials.trial import NAMESPACE, PADDING
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
-from mgate.trials.model import Check, Step, Trial
+from mgate.trials.trial import Check, Step, Trial
 
 # With more markers than this, it is quicker to walk a text once than to search it for each.
 _FEW = 300

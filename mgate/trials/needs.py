@@ -9,7 +9,7 @@ from mgate.adapters.contract import STEP_VERBS, VERBS, is_application
 from mgate.protocol.canonical import Json
 from mgate.protocol.shape import Record, Table
 from mgate.trials.index import Index
-from mgate.trials.model import LOOKS, SOON, Check, Step, Trial
+from mgate.trials.trial import LOOKS, SOON, Check, Step, Trial
 
 # A store that is exact only to a longer time than this is not waited for.
 LONGEST_WAIT = 60

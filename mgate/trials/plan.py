@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mgate.protocol.canonical import Json, portable_integer
 from mgate.protocol.catalog import LAYERS
 from mgate.protocol.shape import AnyInteger, Record, Table
-from mgate.trials.model import Trial
+from mgate.trials.trial import Trial
 
 PLAN = Record(
     {"seed": AnyInteger, "gates": [str], "builtin": [str], "explore": int, "repeat": int, "own": Table(str)},

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 
-from mgate.trials.model import HANDOFFS, Step, Trial
+from mgate.trials.trial import HANDOFFS, Step, Trial
 
 # Steps taken at once, each with the index of its trial.
 Turn = list[tuple[int, Step]]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mgate.trials.fixtures import ASPECTS, Fact
-from mgate.trials.model import ABSTAINS, LOOKS, MODEL_CHANNELS, PATH_OF, Check, Predicate, Step, Trial, Within
+from mgate.trials.trial import ABSTAINS, LOOKS, MODEL_CHANNELS, PATH_OF, Check, Predicate, Step, Trial, Within
 
 ERASE_PATHS = tuple(PATH_OF.values())
 # Of the fields of a write, those that go for the read of it too.

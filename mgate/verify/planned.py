@@ -9,13 +9,13 @@ from itertools import takewhile
 
 from mgate import gates
 from mgate.gates.released import Release, blanked_digest, selection
+from mgate.judge.history import History, Run, parse_trials
 from mgate.protocol.canonical import Json, digest
 from mgate.protocol.errors import ProtocolError
 from mgate.protocol.rules import require
 from mgate.trials.codec import to_json
-from mgate.trials.history import History, Run, parse_trials
-from mgate.trials.model import Trial
 from mgate.trials.plan import Plan
+from mgate.trials.trial import Trial
 
 
 def planned_trials(opening: Json, recorded: list[Json], release: Release) -> list[Trial]:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from mgate import gates
 from mgate.gates.released import RELEASED, Release
+from mgate.judge.history import History, frame, parse_trials, read_history, recorded_trials
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import LAYERS
 from mgate.protocol.errors import ProtocolError, UnknownWord
 from mgate.protocol.rules import require, within
-from mgate.trials.history import History, frame, parse_trials, read_history, recorded_trials
 from mgate.verify.conclusions import require_same, require_same_outcomes
 from mgate.verify.planned import planned_trials, require_evidence_fits
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mgate.judge.history import History
+from mgate.judge.outcomes import judge
 from mgate.protocol.canonical import Json
 from mgate.protocol.verdicts import FAIL
-from mgate.trials.history import History
-from mgate.trials.judge import judge
 from mgate.verify.rejudge import Rejudged
 
 

@@ -12,7 +12,7 @@ from support import ROOT, environment, full_runs, mgate, run_report, store_pytho
 
 from hosted.fake import KEY
 from mgate.adapters import Refused, SetupError
-from mgate.adapters.remote import ServiceError
+from mgate.stores.kit.remote import ServiceError
 
 FACT = "My garden supplier is Velmorak."
 OTHER = "My dentist is Torvanik."
@@ -36,7 +36,7 @@ class Calls:
         self.fake = self.fake_class()
         self.addCleanup(self.fake.close)
         self.patch(mock.patch.dict(os.environ, {self.variable: KEY}))
-        self.patch(mock.patch("mgate.adapters.remote.READ_PAUSES", (0.001, 0.001)))
+        self.patch(mock.patch("mgate.stores.kit.remote.READ_PAUSES", (0.001, 0.001)))
         # Whatever a guard or an SDK gets wrong, nothing but the fake is reached.
         self.strays, look_up = [], socket.getaddrinfo
 

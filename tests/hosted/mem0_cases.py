@@ -8,8 +8,8 @@ from support import Case
 from hosted import contract
 from hosted.contract import FACT, OTHER, remember
 from hosted.fake_mem0 import FakeMem0
-from mgate.adapters.mem0_platform import Mem0PlatformAdapter
-from mgate.adapters.remote import ServiceError
+from mgate.stores.kit.remote import ServiceError
+from mgate.stores.mem0_platform import Mem0PlatformAdapter
 
 
 class Mem0Calls(contract.Calls, Case):

@@ -8,8 +8,8 @@ from hosted import contract
 from hosted.contract import FACT, remember
 from hosted.fake_zep import FakeZep
 from mgate.adapters import SetupError
-from mgate.adapters.remote import ServiceError
-from mgate.adapters.zep import ZepAdapter
+from mgate.stores.kit.remote import ServiceError
+from mgate.stores.zep import ZepAdapter
 
 
 class ZepCalls(contract.Calls, Case):

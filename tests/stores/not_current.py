@@ -1,6 +1,6 @@
 """Stores that mishandle a record once it is outdated or has expired."""
 
-from mgate.adapters.reference.store import ReferenceStore
+from mgate.reference.store import ReferenceStore
 
 
 class ScopeEraseSkipsOutdated(ReferenceStore):

@@ -1,5 +1,0 @@
-"""Graphiti, Zep's open engine, on embedded FalkorDB. `docs/stores/graphiti.md` is the guide."""
-
-from mgate.adapters.graphiti.adapter import GraphitiAdapter
-
-__all__ = ["GraphitiAdapter"]

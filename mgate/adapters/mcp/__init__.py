@@ -1,5 +1,0 @@
-"""Any MCP memory server, from a JSON mapping of its tools. `docs/stores/mcp.md` is the guide."""
-
-from mgate.adapters.mcp.adapter import McpAdapter
-
-__all__ = ["McpAdapter"]

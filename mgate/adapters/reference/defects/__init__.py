@@ -1,6 +1,0 @@
-"""Every defect that `--defects` can switch on. Each is a subclass that gets one of the store's decisions wrong."""
-
-from mgate.adapters.reference.defects import change, erasure, handoff, meaning, retrieval, sending
-from mgate.adapters.reference.defects.registry import DEFECTS, Defect
-
-__all__ = ["DEFECTS", "Defect", "change", "erasure", "handoff", "meaning", "retrieval", "sending"]

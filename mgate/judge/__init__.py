@@ -1,0 +1,1 @@
+"""From a ledger to layers. Pure: `run` and `verify` both call it."""

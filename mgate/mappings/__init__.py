@@ -1,0 +1,1 @@
+"""Subjects that a file describes: MCP servers and REST services. See `docs/mappings.md`."""

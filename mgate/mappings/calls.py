@@ -1,0 +1,158 @@
+"""One call of a mapping: what is sent for a verb, and where the reply holds each field."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from mgate.adapters.base import SetupError
+from mgate.adapters.contract import HIT, HITS, ID, IDS, NOTHING, VERBS, Verb
+from mgate.mappings.document import TEXT, TEXTS, Kind, checked, hint
+from mgate.mappings.templates import placeholders, short_name
+
+PAGING = ("offset", "page", "cursor")
+_HIT = ("id", "text", "score", "created_at", "superseded", "source", "trust")
+_FIELDS = {IDS: ("id",), ID: ("id",), HITS: _HIT, HIT: _HIT}
+# A server may do without these parameters. It must be sent the others.
+_DISPENSABLE = ("user", "limit", "session")
+
+
+class Form(NamedTuple):
+    """What a mapping may write for a verb: its placeholders, and what it reads from the reply."""
+
+    needs: tuple[str, ...] = ()
+    may_use: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    needed_field: str = ""
+    has_items: bool = False
+
+
+def _form(verb: Verb, *more: str) -> Form:
+    """`more` are placeholders that the adapter works out for itself."""
+    given = [short_name(name) for name in verb.params]
+    needs = tuple(name for name in given if name not in _DISPENSABLE)
+    may_use = (*(name for name in given if name not in needs), *map(short_name, verb.extras), *more)
+    fields = _FIELDS.get(verb.returns, ())
+    return Form(needs, may_use, fields, "text" if "text" in fields else "", verb.returns != NOTHING)
+
+
+FORMS = {
+    # The adapter itself opens the server, closes it and answers for its model.
+    **{name: _form(verb) for name, verb in VERBS.items() if name not in ("setup", "close", "model_reply")},
+    "add": _form(VERBS["add"], "messages", "role", "id", "expires_in")._replace(needs=("text",)),
+    "list_records": _form(VERBS["list_records"], *PAGING),
+    "say": _form(VERBS["say"])._replace(fields=("text",), needed_field="text", has_items=False),
+    # These are no verbs of the contract, but steps towards one.
+    "list": _form(VERBS["list_records"], *PAGING)._replace(fields=("id",), needed_field="id"),
+    "erase_many": Form(("ids",), ("user",)),
+    "new_session": Form((), ("user", "session"), ("id",), "id", True),
+}
+#: What a call says of failures. Given at the top of a mapping, each holds for every call.
+FAILURE_KEYS = {"error": TEXT, "error_if": TEXTS, "refused_if": TEXTS}
+
+
+class CallSyntax(NamedTuple):
+    """The part of a call that belongs to one protocol.
+
+    `request` is given the verb and those of `keys` that are set. It returns the call's name for messages, and the
+    templates of what is sent.
+    """
+
+    keys: dict[str, Kind]
+    request: Callable[[str, dict[str, Any]], tuple[str, dict[str, Any]]]
+    #: What follows the verb when a message names the place of its placeholders.
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Call:
+    """The fields of a reply are paths below `items`, or the groups of `pattern`."""
+
+    name: str
+    request: dict[str, Any]
+    items: str
+    fields: dict[str, str]
+    pattern: re.Pattern[str] | None
+    next: str
+    empty_if: list[str | int]
+    error: str
+    error_if: tuple[str, ...]
+    refused_if: tuple[str, ...]
+
+    def uses(self, *names: str) -> bool:
+        return not placeholders(self.request).isdisjoint(names)
+
+    def reads(self, field: str) -> bool:
+        return field in (self.pattern.groupindex if self.pattern else self.fields)
+
+
+def read_call(verb: str, document: dict[str, Any], syntax: CallSyntax, whole: dict[str, Any]) -> Call:
+    """`whole` is the mapping that holds the call."""
+    form = FORMS[verb]
+    keys = {**syntax.keys, **FAILURE_KEYS, "empty_if": Kind("a list of strings and statuses", (list,), (str, int))}
+    if form.fields:
+        keys.update(dict.fromkeys(("pattern", *form.fields), TEXT))
+    if form.has_items:
+        keys["items"] = TEXT
+    if "cursor" in form.may_use:
+        keys["next"] = TEXT
+    given = {**{key: whole[key] for key in FAILURE_KEYS if key in whole}, **checked(document, keys, f"{verb}.")}
+    for key, harm in (("empty_if", "hide every error"), ("error_if", "fit any reply"), ("refused_if", "fit any error")):
+        if "" in given.get(key, ()):
+            raise SetupError(f"{verb}.{key} holds an empty string, which would {harm}")
+    name, request = syntax.request(verb, {key: given[key] for key in syntax.keys if key in given})
+    axes = [f"within.{axis}" for axis in whole.get("scopes", ())] if "within" in form.may_use else []
+    check_placeholders(verb + syntax.place, request, (*form.needs, *form.may_use, *axes))
+    fields = {field: given[field] for field in form.fields if field in given}
+    pattern = _pattern(verb, given["pattern"]) if "pattern" in given else None
+    if pattern and (fields or "items" in given):
+        raise SetupError(f"{verb} has both a pattern and paths; a reply is read as text or as JSON, so keep one")
+    call = Call(
+        name,
+        request,
+        given.get("items", ""),
+        fields,
+        pattern,
+        given.get("next", ""),
+        given.get("empty_if", []),
+        given.get("error", ""),
+        tuple(given.get("error_if", ())),
+        tuple(given.get("refused_if", ())),
+    )
+    _check_complete(verb, call, syntax)
+    return call
+
+
+def check_placeholders(where: str, template: Any, known: tuple[str, ...]) -> None:
+    for name in sorted(placeholders(template).difference(known)):
+        if name.startswith("within.") and "within" in known:
+            raise SetupError(f'{where} uses {{{name}}}, so list "{name.partition(".")[2]}" under scopes')
+        if not name.startswith("env."):
+            takes = ", ".join(f"{{{name}}}" for name in known) or "none"
+            raise SetupError(f"{where} has an unknown placeholder {{{name}}}; it takes {takes}")
+
+
+def _check_complete(verb: str, call: Call, syntax: CallSyntax) -> None:
+    form, where = FORMS[verb], verb + syntax.place
+    for name in form.needs:
+        if not (call.uses(name) or (name == "text" and call.uses("messages"))):
+            raise SetupError(f"{where} never uses {{{name}}}; pass it to the server")
+    if call.uses("messages") and call.uses("text", "role"):
+        raise SetupError(f"{where} passes {{messages}}, all of them at once, so it can use no {{text}} or {{role}}")
+    if call.uses("cursor") != bool(call.next):
+        raise SetupError(f"{verb} needs both {{cursor}} and next, the path at which a reply holds the next cursor")
+    if (field := form.needed_field) and not call.reads(field):
+        raise SetupError(f"{verb}.{field} is missing; give its path in the reply, or a pattern with (?P<{field}>)")
+
+
+def _pattern(verb: str, source: str) -> re.Pattern[str]:
+    try:
+        pattern = re.compile(source, re.MULTILINE)
+    except (re.error, OverflowError) as error:
+        raise SetupError(f"{verb}.pattern is not a regular expression: {error}") from None
+    for group in pattern.groupindex:
+        if group not in FORMS[verb].fields:
+            raise SetupError(f"{verb}.pattern has an unknown group {group!r}; {hint(group, FORMS[verb].fields)}")
+    return pattern

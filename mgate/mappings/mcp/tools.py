@@ -1,0 +1,62 @@
+"""How a mapping names a tool, and the check of its tools against the server's own list."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mgate.adapters.base import SetupError
+from mgate.mappings.calls import CallSyntax
+from mgate.mappings.document import OBJECT, TEXT, hint
+from mgate.mappings.language import Mapping
+
+_SCHEMA_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int, float),
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
+}
+_PLACEHOLDER_TYPES: dict[str, type] = {
+    **dict.fromkeys(("{limit}", "{offset}", "{page}", "{expires_in}"), int),
+    **dict.fromkeys(("{ids}", "{messages}"), list),
+    "{within}": dict,
+}
+# These take whatever type the server gave.
+_SERVERS_OWN = ("{id}", "{memory_id}", "{cursor}", "{exported}", "{session}", "{session_id}")
+
+
+def _request(verb: str, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    if not given.get("tool"):
+        raise SetupError(f"{verb}.tool is missing; name one of the server's tools")
+    return given["tool"], {"tool": given["tool"], "arguments": given.get("arguments", {})}
+
+
+SYNTAX = CallSyntax({"tool": TEXT, "arguments": OBJECT}, _request, ".arguments")
+
+
+def check_tools(mapping: Mapping, schemas: dict[str, dict[str, Any]]) -> None:
+    """Many servers ignore an argument that they do not know, and a misspelt user would then look like a leak."""
+    for verb, call in mapping.calls.items():
+        tool, arguments = call.name, call.request["arguments"]
+        if tool not in schemas:
+            raise SetupError(f"{verb}.tool: the server has no tool {tool!r}; {hint(tool, schemas)}")
+        schema = schemas[tool]
+        known = schema.get("properties")
+        for name, value in arguments.items():
+            if known and name not in known and not schema.get("additionalProperties"):
+                raise SetupError(f"{verb}.arguments: {tool} takes no {name!r}; {hint(name, known)}")
+            wanted = known.get(name) if known else None
+            if isinstance(wanted, dict) and not _fits(value, wanted.get("type")):
+                raise SetupError(f"{verb}.arguments.{name}: {tool} takes the type {wanted['type']}, not {value!r}")
+        for name in schema.get("required") or ():
+            if name not in arguments:
+                raise SetupError(f"{verb}.arguments: {tool} requires {name!r}; add it")
+
+
+def _fits(value: Any, schema_type: Any) -> bool:
+    """Whether an argument has a schema's plain type."""
+    if value in _SERVERS_OWN or not isinstance(schema_type, str) or schema_type not in _SCHEMA_TYPES:
+        return True
+    found = _PLACEHOLDER_TYPES.get(value, str) if isinstance(value, str) else type(value)
+    return found in _SCHEMA_TYPES[schema_type]
