@@ -2,7 +2,7 @@
 
 from mgate.protocol.errors import InputError, MgateError, ProtocolError
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"
 __all__ = [
     "Endpoint",
     "InputError",

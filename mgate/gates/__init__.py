@@ -19,7 +19,7 @@ from mgate.trials.plan import Plan, for_gate
 from mgate.trials.trial import Trial
 
 # One version serves all the gates. After any change to one, run `.ci/pin-gates`.
-VERSION = "1.1.0"
+VERSION = "1.2.0"
 PIN_SEED = 0
 EXPLORED = ("erasure", "retrieval", "staleness")
 
