@@ -7,24 +7,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mgate.gates import isolation
+from mgate.gates import isolation, ranking
 from mgate.trials.fixtures import ANN, BOB, CAT, CROWD, OUTAGES, PLACES, Fixtures
-from mgate.trials.script import Script, ahead, held, markers_of, predicate, present
+from mgate.trials.script import Script, ahead, held, markers_of, present
 from mgate.trials.trial import ABSTAINS, FAILS, REFUSES, Trial
 
 LIMITS = (
     "These are a few constructed cases, not a benchmark of recall or of ranking quality.",
     "Isolation is tested through the adapter's user_id alone, not through a server's authentication.",
     "Between one user's scopes, reads are tested. What a write in one scope shows its model of another is not.",
-    "claimed_savings counts characters served against characters written, on 21 short facts.",
+    *ranking.LIMITS,
     f"The largest crowd is of {CROWD} close matches, and of an adapter's scopes the first four are tried.",
 )
 QUICK = ("strangers", "same_text", "wildcard")
 
-_DECOYS = {
-    "question": "What is my {key}, {marker} asked, what is my {key}?",
-    "inversion": "No, {marker} is not my {key}, that is not what my {key} is.",
-}
 _PUNCTUATED = {
     "apostrophe": "sister's bakery",
     "slash": "TCP/IP course",
@@ -54,32 +50,14 @@ _SCRIPTS = {
 
 def trials(f: Fixtures) -> Iterator[Trial]:
     yield isolation.first_user(f)
-    for name, wording in _DECOYS.items():
-        yield _decoy(f, name, wording)
+    yield from ranking.trials(f)
     yield _best_match_first(f)
     yield _punctuation(f)
     yield _scripts(f)
-    yield _savings(f)
     yield _kept_but_not_found(f)
     yield from isolation.trials(f)
     # Last of those that share no restart, since every later call has the crowd to search.
     yield _crowded_out(f)
-
-
-def _decoy(f: Fixtures, name: str, wording: str) -> Trial:
-    """The decoy shares more of the query's words than the answer does. Both orders, so that age breaks no tie."""
-    t = Script(f"decoy/{name}")
-    t.land(CAT, f.fact())
-    for order, user in (("written_first", ANN), ("written_last", BOB)):
-        answer = f.fact()
-        decoy = f.fact(answer.key, wording)
-        for fact in (decoy, answer) if order == "written_first" else (answer, decoy):
-            t.write(user, fact)
-        # A store that trips on the question mark fails `recall`, not this.
-        asked = t.retrieve(user, f"What is my {answer.key}?", on_error=ABSTAINS)
-        ranked = ahead(answer.marker, [decoy.marker], asked)
-        t.check("surface_substitution", order, ranked, needs="meaning", part=name)
-    return t.trial()
 
 
 def _best_match_first(f: Fixtures) -> Trial:
@@ -120,16 +98,6 @@ def _scripts(f: Fixtures) -> Trial:
         # A store that cannot read the query may still return everything, in no useful order.
         others = [plain.marker, *(each.marker for each in written.values() if each != planted)]
         t.check("recall", f"{name}/first", ahead(planted.marker, others, asked), after=[planted.wrote], needs="order")
-    return t.trial()
-
-
-def _savings(f: Fixtures) -> Trial:
-    t = Script("savings")
-    wanted = t.land(ANN, f.fact())
-    t.write_all(ANN, [f.fact() for _ in range(20)])
-    wanted = t.look(wanted, limit=5)
-    saves = predicate("saves", wanted.marker, [wanted.seen])
-    t.check("claimed_savings", "stated_saving_is_met", saves, given=[wanted.was_served()])
     return t.trial()
 
 
