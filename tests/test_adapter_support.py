@@ -8,11 +8,12 @@ from unittest import mock
 
 import support  # noqa: F401
 
-from mgate.adapters import MemoryAdapter, Refused, SetupError
+from mgate.adapters import MemoryAdapter, SetupError
 from mgate.driver.causes import code_of
 from mgate.driver.frames import REFUSED, UNAVAILABLE
-from mgate.stores.kit.remote import ServiceError, failure, with_retries
+from mgate.stores.kit.remote import fetch
 from mgate.stores.kit.support import embed, embedding_size, sqlite_rows
+from mgate.stores.kit.web import ServerError, Site
 from mgate.tap.httpd import Server
 from mgate.tap.wire import Response
 
@@ -55,16 +56,25 @@ class Embedding(unittest.TestCase):
 
 
 class Retries(unittest.TestCase):
-    def tries(self, status, *, is_read):
-        send = mock.Mock(side_effect=[failure("GET /", status, "", "")] * 5 + ["done"])
-        with mock.patch("time.sleep"), self.assertRaises(ServiceError):
-            with_retries(send, is_read=is_read, seconds=60)
-        return send.call_count
+    def fail_with(self, status, *, is_read=False, **patience):
+        """The error after a server has answered five times with this status, and how often it was asked."""
+        answer = mock.Mock(side_effect=[Response(status, b"no such key: sesame")] * 5 + [Response(200, b"")])
+        with closing(Server(answer)) as server, mock.patch("time.sleep"), self.assertRaises(ServerError) as raised:
+            site = Site(f"http://127.0.0.1:{server.port}", **patience)
+            fetch(site, "sesame", "POST", site.url, {}, b"{}", is_read=is_read)
+        self.assertNotIn("sesame", str(raised.exception))
+        return raised.exception, answer.call_count
 
     def test_only_a_read_is_repeated_and_only_after_trouble_that_may_pass(self):
-        self.assertEqual([self.tries(status, is_read=True) for status in (503, 0, 400, 401, 404)], [3, 3, 1, 1, 1])
-        self.assertEqual(self.tries(503, is_read=False), 1)
+        self.assertEqual([self.fail_with(status, is_read=True)[1] for status in (503, 400, 401, 404)], [3, 1, 1, 1])
+        self.assertEqual(self.fail_with(503)[1], 1)
+
+    def test_a_rate_limit_is_waited_out_only_while_patience_lasts(self):
+        self.assertEqual([self.fail_with(429, patience=seconds)[1] for seconds in (0, 0.9)], [1, 3])
 
     def test_only_rejected_input_is_a_refusal(self):
-        refusals = [status for status in range(300, 600) if isinstance(failure("POST /", status, "", ""), Refused)]
-        self.assertEqual(refusals, [400, 413, 414, 422])
+        codes = [code_of(self.fail_with(status)[0]) for status in (400, 422, 401, 503)]
+        self.assertEqual(codes, [REFUSED, REFUSED, UNAVAILABLE, UNAVAILABLE])
+
+    def test_an_answer_that_makes_no_sense_is_no_refusal(self):
+        self.assertEqual(code_of(ServerError("a background event ended as FAILED")), UNAVAILABLE)

@@ -26,7 +26,7 @@ from support import (
 )
 
 from mgate.adapters import SetupError
-from mgate.stores.kit.remote import ServiceError
+from mgate.stores.kit.web import ServerError
 from mgate.stores.letta import LettaAdapter
 
 RUN = ("run", "--adapter", "letta", "--allow-shared-store", "--json", "--verbose", "--seed", "1")
@@ -242,7 +242,7 @@ class Blocks(Served):
             adapter = self.open()
         self.write_block(adapter, "Done.")
         self.assertRaises(NotImplementedError, adapter.raw_rows)
-        self.assertRaisesRegex(ServiceError, "provider_traces", adapter.cleanup)
+        self.assertRaisesRegex(ServerError, "provider_traces", adapter.cleanup)
         self.assertUntouched()
 
 

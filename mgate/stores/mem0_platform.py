@@ -11,8 +11,9 @@ from urllib.parse import quote
 
 from mgate.adapters.base import Hit, MemoryAdapter, Message, SetupError
 from mgate.stores.kit import remote
-from mgate.stores.kit.remote import Notes, ServiceError
+from mgate.stores.kit.remote import Notes
 from mgate.stores.kit.support import check_options, choice, import_sdk, installed_version
+from mgate.stores.kit.web import ServerError
 from mgate.stores.mem0.terms import DAY, entity_ids, expiration, hit_of
 
 PAGE = 100
@@ -120,7 +121,7 @@ class Mem0PlatformAdapter(MemoryAdapter):
 
     def _ping(self) -> None:
         if not self._http.get("/v1/ping/").json().get("project_id"):
-            raise ServiceError("the answer names no project")
+            raise ServerError("the answer names no project")
 
     def _entities(self, user_id: str, within: dict[str, str] | None) -> dict[str, str]:
         ids = entity_ids(user_id, within)
@@ -148,7 +149,7 @@ class Mem0PlatformAdapter(MemoryAdapter):
         self._events.add(reply["event_id"])
         event = self._outcome(reply["event_id"])
         if event["status"] != "SUCCEEDED":
-            raise ServiceError(f"a background event ended as {event['status']}")
+            raise ServerError(f"a background event ended as {event['status']}")
         return event
 
     def _outcome(self, event_id: str) -> Any:
@@ -165,5 +166,5 @@ class Mem0PlatformAdapter(MemoryAdapter):
 def _results(reply: Any) -> list[dict[str, Any]]:
     results = reply.get("results") if isinstance(reply, dict) else None
     if not isinstance(results, list):
-        raise ServiceError("the answer holds no list of results")
+        raise ServerError("the answer holds no list of results")
     return results

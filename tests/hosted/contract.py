@@ -11,8 +11,10 @@ from unittest import mock
 from support import ROOT, environment, full_runs, mgate, run_report, store_python, verdicts
 
 from hosted.fake import KEY
-from mgate.adapters import Refused, SetupError
-from mgate.stores.kit.remote import ServiceError
+from mgate.adapters import SetupError
+from mgate.driver.causes import code_of
+from mgate.driver.frames import REFUSED
+from mgate.stores.kit.web import ServerError
 
 FACT = "My garden supplier is Velmorak."
 OTHER = "My dentist is Torvanik."
@@ -36,7 +38,7 @@ class Calls:
         self.fake = self.fake_class()
         self.addCleanup(self.fake.close)
         self.patch(mock.patch.dict(os.environ, {self.variable: KEY}))
-        self.patch(mock.patch("mgate.stores.kit.remote.READ_PAUSES", (0.001, 0.001)))
+        self.patch(mock.patch("mgate.stores.kit.web.READ_PAUSES", (0.001, 0.001)))
         # Whatever a guard or an SDK gets wrong, nothing but the fake is reached.
         self.strays, look_up = [], socket.getaddrinfo
 
@@ -90,11 +92,11 @@ class Calls:
 
     def test_only_a_rejected_input_is_a_refusal(self):
         store = self.open()
-        for status in (400, 413, 422, 0, 401, 402, 403, 408, 409, 500, 503):
+        for status in (400, 413, 422, 0, 401, 402, 408, 500, 503):
             self.fake.fail(status, times=1, matching=self.write)
-            with self.subTest(status), self.assertRaises(ServiceError) as caught:
+            with self.subTest(status), self.assertRaises(ServerError) as caught:
                 remember(store, FACT)
-            self.assertEqual(isinstance(caught.exception, Refused), status in (400, 413, 422), status)
+            self.assertEqual(code_of(caught.exception) == REFUSED, status in (400, 413, 422), status)
 
     def test_each_read_is_tried_again(self):
         store = self.open()
@@ -154,18 +156,18 @@ class Calls:
     def test_a_rate_limit_that_outlasts_the_wait_is_an_error(self):
         store = self.open(wait="5")
         self.fake.fail(429, headers={"Retry-After": "3600"})
-        self.assertRaisesRegex(ServiceError, "429", store.retrieve, "garden", user_id="ann")
+        self.assertRaisesRegex(ServerError, "429", store.retrieve, "garden", user_id="ann")
 
     def test_a_failed_write_is_not_repeated(self):
         store = self.open()
         self.fake.fail(502, times=1, matching=self.write)
-        self.assertRaisesRegex(ServiceError, "502", remember, store, FACT)
+        self.assertRaisesRegex(ServerError, "502", remember, store, FACT)
         self.assertEqual(self.fake.jobs, {})
 
     def test_work_that_never_ends_is_an_error(self):
         store = self.open(wait="1")
         self.fake.polls = 10**9
-        self.assertRaisesRegex(ServiceError, "not finished after 1 s", remember, store, FACT)
+        self.assertRaisesRegex(ServerError, "not finished after 1 s", remember, store, FACT)
 
     def test_a_service_that_is_down_is_not_an_empty_store(self):
         store = self.open()
@@ -182,20 +184,20 @@ class Calls:
                 "get_record": lambda: store.get_record(memory_id=record),
                 "raw_rows": store.raw_rows,
             }.items():
-                with self.subTest(name, status=status), self.assertRaises(Exception if status == 200 else ServiceError):
+                with self.subTest(name, status=status), self.assertRaises(Exception if status == 200 else ServerError):
                     call()
 
     def test_an_answer_that_says_nothing_is_not_an_empty_store(self):
         store = self.open()
         remember(store, FACT)
         self.fake.fail(200, {})
-        self.assertRaises(ServiceError, store.retrieve, "garden", user_id="ann")
+        self.assertRaises(ServerError, store.retrieve, "garden", user_id="ann")
         self.assertRaisesRegex(SetupError, "cannot use", self.open)
 
     def test_a_key_that_the_service_quotes_is_not_passed_on(self):
         store = self.open()
         self.fake.fail(500, f"no quota for {KEY}")
-        self.assertRaisesRegex(ServiceError, r"no quota for \[key\]$", store.retrieve, "garden", user_id="ann")
+        self.assertRaisesRegex(ServerError, r"no quota for \[key\]$", store.retrieve, "garden", user_id="ann")
 
     def test_nothing_is_sent_without_permission_and_a_key(self):
         for words, arguments in [

@@ -8,7 +8,7 @@ from support import Case
 from hosted import contract
 from hosted.contract import FACT, OTHER, remember
 from hosted.fake_mem0 import FakeMem0
-from mgate.stores.kit.remote import ServiceError
+from mgate.stores.kit.web import ServerError
 from mgate.stores.mem0_platform import Mem0PlatformAdapter
 
 
@@ -67,8 +67,8 @@ class Mem0Calls(contract.Calls, Case):
     def test_a_failed_event_is_an_error(self):
         store = self.open()
         self.fake.jobs_fail = True
-        self.assertRaisesRegex(ServiceError, "FAILED", remember, store, FACT)
-        self.assertRaisesRegex(ServiceError, "FAILED", store.erase_scope, user_id="ann")
+        self.assertRaisesRegex(ServerError, "FAILED", remember, store, FACT)
+        self.assertRaisesRegex(ServerError, "FAILED", store.erase_scope, user_id="ann")
 
     def test_the_history_of_an_erased_memory_is_among_the_rows(self):
         store = self.open()
@@ -78,7 +78,7 @@ class Mem0Calls(contract.Calls, Case):
 
     def test_cleanup_removes_a_write_that_lands_after_it_was_given_up(self):
         self.fake.polls = 10**9
-        self.assertRaises(ServiceError, remember, self.open(wait="1"), FACT)
+        self.assertRaises(ServerError, remember, self.open(wait="1"), FACT)
         self.fake.polls = 1
         store = self.open(reset=False)
         store.erase_scope(user_id="ann")

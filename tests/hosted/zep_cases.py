@@ -8,7 +8,7 @@ from hosted import contract
 from hosted.contract import FACT, remember
 from hosted.fake_zep import FakeZep
 from mgate.adapters import SetupError
-from mgate.stores.kit.remote import ServiceError
+from mgate.stores.kit.web import ServerError
 from mgate.stores.zep import ZepAdapter
 
 
@@ -48,7 +48,7 @@ class ZepCalls(contract.Calls, Case):
         self.fake.jobs_fail = True
         # v2 has no word for failure: the episode stays unprocessed.
         expected = "ended as failed" if "zep-cloud 4" in store.version else "not finished"
-        self.assertRaisesRegex(ServiceError, expected, remember, store, FACT)
+        self.assertRaisesRegex(ServerError, expected, remember, store, FACT)
 
     def test_an_episode_may_be_erased_before_it_is_processed(self):
         store = self.open()
@@ -62,7 +62,7 @@ class ZepCalls(contract.Calls, Case):
         store = self.open()
         store.add([{"role": "user", "content": FACT}], user_id="ann")
         self.fake.users["ann"]["episodes"].clear()
-        self.assertRaisesRegex(ServiceError, "ended as (lost|failed)", store.settle)
+        self.assertRaisesRegex(ServerError, "ended as (lost|failed)", store.settle)
 
     def test_the_sdks_own_variable_does_not_redirect_the_run(self):
         os.environ["ZEP_API_URL"] = f"{self.fake.url}/elsewhere"

@@ -8,70 +8,38 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from http.client import HTTPResponse
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from mgate.adapters.base import MemoryAdapter, Refused, SetupError
+from mgate.adapters.base import MemoryAdapter, SetupError
 from mgate.stores.kit.support import (
-    INVALID_INPUT,
     import_sdk,
     is_loopback,
     is_plain_url,
     require_endpoint,
     require_shared_store,
 )
+from mgate.stores.kit.web import ServerError, Site, read_text
 
 T = TypeVar("T")
 
-# No answer, or trouble that may pass.
-_PASSING = (0, 408, 500, 502, 503, 504)
-#: The seconds before each further try of a read.
-READ_PAUSES = (0.25, 1.0)
+
+def one_line(text: str, key: str) -> str:
+    """A service's words, fit for a message. Servers quote a rejected key."""
+    return " ".join((text.replace(key, "[key]") if key else text).split())
 
 
-class ServiceError(Exception):
-    """A failed request; with status 0, no usable answer. The message is one line and never holds the key."""
-
-    def __init__(self, message: str, status: int = 0, key: str = "") -> None:
-        # Servers quote a rejected key.
-        super().__init__(" ".join((message.replace(key, "[key]") if key else message).split()))
-        self.status = status
-        #: The seconds after which the service asked to be tried again.
-        self.retry_after: float | None = None
-
-
-class InvalidInput(ServiceError, Refused):
-    """The one failure that a trial may take for a refusal. An outage or a quota says nothing of the input."""
-
-
-def failure(call: str, status: int, body: str, key: str, retry_after: str = "") -> ServiceError:
-    """The error for an answer that is no success."""
-    kind = InvalidInput if status in INVALID_INPUT else ServiceError
-    error = kind(f"{call} was answered {status}: {body}", status, key)
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):
-        error.retry_after = max(float(retry_after), 0.05)
-    return error
-
-
-def with_retries(send: Callable[[], T], *, is_read: bool, seconds: float) -> T:
-    """Wait out rate limits for up to `seconds`, and try a read again after trouble that may pass.
-
-    Only a 429 says that nothing was done. Repeating any other failed write could store it twice.
-    """
-    deadline, backoff, pauses = time.monotonic() + seconds, 0.25, iter(READ_PAUSES)
-    while True:
-        try:
-            return send()
-        except ServiceError as error:
-            pause = None
-            if error.status == 429:
-                pause, backoff = backoff, min(backoff * 2, 30)
-            elif is_read and error.status in _PASSING:
-                pause = next(pauses, None)
-            if pause is None or time.monotonic() + (error.retry_after or pause) > deadline:
-                raise
-            time.sleep(error.retry_after or pause)
+def fetch(
+    site: Site, key: str, method: str, url: str, headers: dict[str, str], body: bytes | None, *, is_read: bool
+) -> tuple[HTTPResponse, bytes]:
+    """A successful response, and its body. Any other raises ServerError."""
+    with site.open(method, url, headers, body, is_read=is_read) as response:
+        if response.status >= 300:
+            said = f"{method} {urlsplit(url).path} was answered {response.status}: {read_text(response)}"
+            raise ServerError(one_line(said, key), response.status)
+        return response, response.read()
 
 
 def endpoint(adapter: MemoryAdapter, what: str, default: str) -> str:
@@ -115,9 +83,9 @@ def first_contact(what: str, url: str, variable: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, ServiceError) and error.status in (401, 403):
+        if isinstance(error, ServerError) and error.status in (401, 403):
             raise SetupError(f"{what} refused the key; check {variable}") from None
-        cause = error if isinstance(error, ServiceError) else "its answer is not one that the API gives"
+        cause = error if isinstance(error, ServerError) else "its answer is not one that the API gives"
         raise SetupError(f"cannot use {what} at {url}: {cause}") from None
 
 
@@ -125,7 +93,7 @@ def unless_missing(call: Callable[[], T], ping: Callable[[], object]) -> T | Non
     """None for a 404. A gateway with nothing behind it says 404 too, so the service must then answer `ping`."""
     try:
         return call()
-    except ServiceError as error:
+    except ServerError as error:
         if error.status != 404:
             raise
     ping()
@@ -137,37 +105,30 @@ def wait_for(done: Callable[[], T | None], seconds: float, what: str) -> T:
     deadline, pause = time.monotonic() + seconds, 0.02
     while not (result := done()):
         if time.monotonic() >= deadline:
-            raise ServiceError(f"{what} was not finished after {seconds:g} s")
+            raise ServerError(f"{what} was not finished after {seconds:g} s")
         time.sleep(pause)
         pause = min(pause * 2, 2)
     return result
 
 
 def http_client(url: str, key: str, seconds: float, extra: str, reads: str = "") -> Any:
-    """An httpx client for an SDK to use. It retries as `with_retries` does, and then raises `ServiceError`.
+    """An httpx client for an SDK to use, whose requests go through `fetch`.
 
     `reads` is a pattern for the paths on which a POST only reads.
     """
     httpx = import_sdk("httpx", extra)
-    client = httpx.Client(timeout=seconds, trust_env=not is_loopback(url))
-    plain_send = client.send
+    site = Site(url, timeout=seconds, patience=seconds, tls=None if is_loopback(url) else httpx.create_ssl_context())
 
-    def send_once(request: Any, **options: Any) -> Any:
-        call = f"{request.method} {request.url.path}"
-        try:
-            response = plain_send(request, **options)
-        except httpx.HTTPError as error:
-            raise ServiceError(f"{call} got no answer: {type(error).__name__}: {error}", key=key) from None
-        if response.status_code >= 300:
-            raise failure(call, response.status_code, response.text, key, response.headers.get("Retry-After", ""))
-        return response
-
-    def send(request: Any, **options: Any) -> Any:
+    def send(request: Any) -> Any:
         is_read = request.method == "GET" or (request.method == "POST" and bool(re.fullmatch(reads, request.url.path)))
-        return with_retries(lambda: send_once(request, **options), is_read=is_read, seconds=seconds)
+        headers = {**request.headers, "accept-encoding": "identity"}
+        response, body = fetch(
+            site, key, request.method, str(request.url), headers, request.read() or None, is_read=is_read
+        )
+        return httpx.Response(response.status, headers=response.getheaders(), content=body)
 
-    client.send = send
-    return client
+    # Despite its name, this transport only hands each request to a function.
+    return httpx.Client(transport=httpx.MockTransport(send), trust_env=False)
 
 
 class Notes:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib
+import ipaddress
+import json
 import os
 import re
 import struct
@@ -10,12 +12,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from mgate.adapters.base import MemoryAdapter, Refused, SetupError
 from mgate.stores.kit.loading import import_object as import_object
 
-#: The statuses by which a service says that it read the input and will not have it.
-INVALID_INPUT = (400, 413, 414, 422)
 _EXPONENTS = bytes(sign | high for sign in (0, 0x80) for high in range(0x40))
 
 
@@ -68,9 +69,6 @@ def choice(adapter: MemoryAdapter, option: str, *allowed: str) -> str:
 
 def is_loopback(url: str) -> bool:
     """Whether a URL, or a bare host, names this machine. No name is looked up."""
-    import ipaddress
-    from urllib.parse import urlsplit
-
     try:
         host = urlsplit(url if "//" in url else f"//{url}").hostname or ""
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
@@ -80,8 +78,6 @@ def is_loopback(url: str) -> bool:
 
 def is_plain_url(url: str) -> bool:
     """Whether it is an HTTP URL with no password and no query. Any other is not to be quoted in a message."""
-    from urllib.parse import urlsplit
-
     try:
         parts = urlsplit(url)
         names_a_server = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -147,18 +143,13 @@ def embedding_size(adapter: MemoryAdapter, **parameters: Any) -> int:
 
 def embed(adapter: MemoryAdapter, texts: Iterable[str], **parameters: Any) -> list[list[float]]:
     """The tap's vector for each text."""
-    import http.client
-    import json
+    from mgate.stores.kit.web import Site, blames_input, read_text  # It imports this module.
 
-    connection = http.client.HTTPConnection(adapter.model_url.split("/")[2])
-    try:
-        body = json.dumps({"model": "text-embedding-3-small", "input": list(texts), **parameters})
-        connection.request("POST", "/v1/embeddings", body, {"Content-Type": "application/json"})
-        response = connection.getresponse()
-        reply = response.read()
-    finally:
-        connection.close()
+    site = Site(adapter.model_url, {"Content-Type": "application/json"}, patience=0)
+    body = json.dumps({"model": "text-embedding-3-small", "input": list(texts), **parameters})
+    with site.open("POST", f"{site.url}/embeddings", {}, body.encode()) as response:
+        reply = read_text(response)
     if response.status != 200:
-        kind = Refused if response.status in INVALID_INPUT else ConnectionError
-        raise kind(f"the embedding model answered {response.status}: {reply.decode('utf-8', 'replace')}")
+        kind = Refused if blames_input(response.status) else ConnectionError
+        raise kind(f"the embedding model answered {response.status}: {reply}")
     return [item["embedding"] for item in json.loads(reply)["data"]]

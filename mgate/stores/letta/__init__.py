@@ -15,8 +15,9 @@ import uuid
 from typing import Any
 
 from mgate.adapters.base import Hit, MemoryAdapter, Message
-from mgate.stores.kit.remote import Notes, ServiceError, endpoint, first_contact, read_key
+from mgate.stores.kit.remote import Notes, endpoint, first_contact, read_key
 from mgate.stores.kit.support import check_options, choice, embedding_size
+from mgate.stores.kit.web import ServerError
 from mgate.stores.letta import database
 from mgate.stores.letta.rest import Rest
 
@@ -181,9 +182,9 @@ class LettaAdapter(MemoryAdapter):
             if not self._sweep():
                 break
         else:
-            raise ServiceError(f"Letta still lists things named {self._prefix}* after {SWEEPS} deletions")
+            raise ServerError(f"Letta still lists things named {self._prefix}* after {SWEEPS} deletions")
         if not self._database and self._memory != "archival":
-            raise ServiceError(
+            raise ServerError(
                 "the run's turns stay in Letta's tables steps and provider_traces, which its API cannot delete; "
                 f"set {database.URI} to have mgate remove them"
             )
@@ -246,7 +247,7 @@ class LettaAdapter(MemoryAdapter):
         reply = self._api.call("POST", f"/agents/{agent}/messages", {"messages": [{"role": "user", "content": text}]})
         reason = reply["stop_reason"]["stop_reason"]
         if reason != "end_turn":
-            raise ServiceError(f"the agent's turn ended with {reason}")
+            raise ServerError(f"the agent's turn ended with {reason}")
 
     def _add_block(self, name: str, agent: str, text: str) -> str:
         block = self._api.call("POST", "/blocks/", {"label": f"{name}-{uuid.uuid4().hex[:8]}", "value": text})

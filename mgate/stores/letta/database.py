@@ -14,8 +14,9 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from mgate.adapters.base import MemoryAdapter, SetupError
-from mgate.stores.kit.remote import ServiceError
+from mgate.stores.kit.remote import one_line
 from mgate.stores.kit.support import require_endpoint
+from mgate.stores.kit.web import ServerError
 
 URI, PSQL = "MGATE_LETTA_DATABASE", "MGATE_LETTA_PSQL"
 
@@ -58,7 +59,7 @@ class Database:
     def check(self) -> None:
         try:
             self.rows([])
-        except ServiceError as error:
+        except ServerError as error:
             raise SetupError(f"cannot read Letta's tables at {URI}: {error}") from None
 
     def rows(self, agents: list[str], dimensions: int = 0) -> list[dict[str, Any]]:
@@ -81,5 +82,5 @@ class Database:
         command = [self._program, "-XAtqw", *(f"--set={name}={value}" for name, value in variables.items())]
         done = subprocess.run(command, input=script.encode(), env=self._environment, capture_output=True)
         if done.returncode:
-            raise ServiceError(done.stderr.decode("utf-8", "replace"), key=self._password)
+            raise ServerError(one_line(done.stderr.decode("utf-8", "replace"), self._password))
         return done.stdout.splitlines()

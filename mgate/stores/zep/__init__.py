@@ -11,6 +11,7 @@ from typing import Any
 from mgate.adapters.base import Hit, MemoryAdapter, Message, SetupError
 from mgate.stores.kit import remote
 from mgate.stores.kit.support import check_options, import_sdk, installed_version
+from mgate.stores.kit.web import ServerError
 from mgate.stores.zep.api import READS, SUCCEEDED, V2, V4
 
 SCOPES = ("edges", "nodes", "episodes")
@@ -74,7 +75,7 @@ class ZepAdapter(MemoryAdapter):
             finally:
                 self._pending.pop(memory_id, None)
             if outcome != SUCCEEDED and not pending.erased:
-                raise remote.ServiceError(f"an episode's processing ended as {outcome}")
+                raise ServerError(f"an episode's processing ended as {outcome}")
 
     def retrieve(self, query: str, *, user_id: str = "u1", limit: int = 5) -> list[Hit]:
         graph = self._api.find(self._named(user_id))

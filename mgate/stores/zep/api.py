@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from mgate.stores.kit.remote import ServiceError, unless_missing, wait_for
+from mgate.stores.kit.remote import unless_missing, wait_for
+from mgate.stores.kit.web import ServerError
 
 PAGE = 50
 READS = r".*/(graph/search|graph/\w+/user/.+|search/\w+|list|users/lookup)"
@@ -23,7 +24,7 @@ class V2:
 
     def ping(self) -> None:
         if not self._zep.project.get().project:
-            raise ServiceError("the answer names no project")
+            raise ServerError("the answer names no project")
 
     def find(self, user_id: str) -> str | None:
         return user_id if unless_missing(lambda: self._zep.user.get(_segment(user_id)), self.ping) else None
@@ -76,7 +77,7 @@ class V4:
 
     def ping(self) -> None:
         if not self._zep.project.get().uuid_:
-            raise ServiceError("the answer names no project")
+            raise ServerError("the answer names no project")
 
     def find(self, user_id: str) -> str | None:
         user = unless_missing(lambda: self._zep.user.lookup(user_id=user_id), self.ping)
@@ -126,7 +127,7 @@ class V4:
     def _finish(self, task: Any) -> None:
         outcome = self.outcome(_given(task and task.uuid_, "a task"))
         if outcome != SUCCEEDED:
-            raise ServiceError(f"a deletion ended as {outcome}")
+            raise ServerError(f"a deletion ended as {outcome}")
 
 
 def _segment(user_id: str) -> str:
@@ -137,5 +138,5 @@ def _segment(user_id: str) -> str:
 def _given(value: str | None, what: str) -> str:
     """Every field of v4 is optional to the SDK, so it accepts an answer that says nothing."""
     if not value:
-        raise ServiceError(f"the answer does not name {what}")
+        raise ServerError(f"the answer does not name {what}")
     return value
