@@ -130,6 +130,7 @@ def run(
     repeat: int = 1,
     jobs: int | None = None,
     quick: bool = False,
+    turns: int | None = None,
     timeout: float = Target().timeout,
     model: Endpoint | None = None,
     embeddings: Endpoint | Path | None = None,
@@ -156,6 +157,7 @@ def run(
         ("explore", explore, 0),
         ("repeat", repeat, 1),
         ("jobs", 1 if jobs is None else jobs, 1),
+        ("turns", 1 if turns is None else turns, 1),
     ):
         if type(number) is not int or number < least:
             raise InputError(f"{name} must be a whole number, {least} or more")
@@ -178,6 +180,7 @@ def run(
         given,
         claims=[read_sentence(text) for text in _listed(claims)],
         jobs=jobs or 0,
+        turns=turns or 0,
         **{name: _listed(given[name]) for name in ("gates", "scenarios", "require")},
     )
     return perform(Target(**target), Request(**request), Listener(warn=_warn))

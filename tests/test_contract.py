@@ -5,14 +5,20 @@ import json
 import sqlite3
 import unittest
 import urllib.error
+from contextlib import contextmanager
 
-import support  # noqa: F401
+from notes import AdapterCase
+from support import cli
 
 from mgate.adapters import ChatAdapter, MemoryAdapter, Refused
 from mgate.adapters.contract import ATTRIBUTES, STEP_VERBS, VERBS
 from mgate.driver.causes import code_in, code_of
+from mgate.driver.contract import Declared
+from mgate.driver.faults import Unsupported
 from mgate.driver.signatures import Offer
 from mgate.harness.actions import Actions
+from mgate.harness.options import Target
+from mgate.harness.session import Listener, Session, rig
 from mgate.trials.codec import from_json
 from mgate.trials.index import Index
 from mgate.trials.needs import Abilities
@@ -69,7 +75,7 @@ class Causes(unittest.TestCase):
 class Tables(unittest.TestCase):
     def test_the_base_classes_document_each_verb_and_attribute_and_offer_none(self):
         self.assertEqual([name for name in (*VERBS, *ATTRIBUTES) if not hasattr(ChatAdapter, name)], [])
-        self.assertEqual(Offer(ChatAdapter()).extras, {})
+        self.assertEqual(Offer(ChatAdapter()).takes, {})
 
     def test_each_kind_of_step_makes_a_call_with_its_verbs_parameters(self):
         steps = {
@@ -79,8 +85,8 @@ class Tables(unittest.TestCase):
             **{do: {"of": ["add"]} for do in ("get", "erase_record")},
             "update": {"of": ["add"], "text": "new"},
             "import": {"user": "b", "of": ["export"]},
+            "erase_all": {},
         }
-        self.assertEqual(set(steps), set(STEP_VERBS))
         seen = {"that": "present", "markers": ["Orvelund"], "at": ["retrieve"]}
         listed = [{"id": do, "do": do, **fields} for do, fields in steps.items()]
         trial = from_json(
@@ -90,24 +96,21 @@ class Tables(unittest.TestCase):
         for step in trial.steps:
             (params,) = actions.calls(step)
             self.assertLessEqual(set(STEP_VERBS[step.do].params), set(params), step.do)
-            self.assertEqual(params["user_id"], "nsb" if step.do == "import" else "nsa")
+            self.assertEqual(params.get("user_id", "nsa"), "nsb" if step.do == "import" else "nsa")
             actions.remember(step, params, ["id"])
 
 
 class Signatures(unittest.TestCase):
-    def test_an_older_adapter_may_use_a_later_name_for_something_of_its_own(self):
-        class Older(MemoryAdapter):
-            scopes, expiry_step = {"ann": []}, 5
-
+    def test_a_helper_that_has_an_optional_verbs_name_is_passed_over(self):
+        class Store(MemoryAdapter):
             def add(self, messages, *, user_id): ...
 
-            def get_record(self, table, key): ...
+            def erase_all(self, table): ...
 
-        offer = Offer(Older())
-        self.assertEqual(
-            (list(offer.extras), offer.attributes["scopes"], offer.attributes["expiry_step"]), (["add"], [], 0)
-        )
-        self.assertEqual(len(offer.ignored), 3)
+            def show(self): ...
+
+        offer = Offer(Store())
+        self.assertEqual((list(offer.takes), len(offer.ignored)), (["add"], 2))
 
     def test_the_caller_goes_only_to_a_method_that_names_it(self):
         class Store(MemoryAdapter):
@@ -125,3 +128,63 @@ class Signatures(unittest.TestCase):
 
         with self.assertRaises(NotImplementedError):
             Offer(Store()).arguments("erase_scope", {"user_id": "a", "within": {"agent": "a1"}})
+
+
+class Ways(AdapterCase):
+    @contextmanager
+    def opened(self, body, **flags):
+        with rig(Target(self.adapter(body), **flags), Listener()) as shared, Session(shared, "test") as session:
+            yield session.store
+
+    def test_a_method_is_given_only_what_it_has_a_use_for(self):
+        body = """
+            ways, scopes = {"retrieve": ("async",)}, ("agent",)
+            def add(self, messages, **given): return [json.dumps(given)]
+            def retrieve(self, query, *, user_id, limit, within, way): return [{"id": 1, "text": f"{within} {way}"}]
+            def get_record(self, *, memory_id, within): return {"id": 1, "text": str(within)}
+            def update_record(self, *, memory_id, text, **given): return json.dumps(given)
+        """
+        caller, ask = {"user_id": "a", "within": {"agent": "x"}}, {"query": "q", "user_id": "a", "limit": 1}
+        with self.opened(body) as store:
+            self.assertEqual(store.declared.scoped, ["add", "retrieve", "get_record"])
+            self.assertEqual(store.call("add", messages=[], way=None, **caller), [json.dumps(caller)])
+            self.assertEqual(store.call("retrieve", **ask)[0]["text"], "None None")
+            self.assertEqual(store.call("retrieve", way="async", **ask)[0]["text"], "None async")
+            self.assertEqual(store.call("get_record", memory_id=1, way=None, **caller)["text"], "{'agent': 'x'}")
+            self.assertEqual(store.call("update_record", memory_id=1, text="t", way=None, **caller), "{}")
+            self.assertRaises(Unsupported, store.call, "add", messages=[], way="async", **caller)
+
+    def test_frames_carry_the_callers_scope_and_the_way_only_where_they_are_declared(self):
+        plain, rich, call = Declared(), Declared(), {"memory_id": 1, "user_id": "a"}
+        plain.update("setup", None)
+        rich.update("setup", {"scopes": ["agent"], "ways": {"erase_record": ["tool"]}})
+        self.assertEqual(plain.fitted("erase_record", {**call, "within": {"agent": "x"}, "way": None}), call)
+        self.assertEqual(rich.fitted("erase_record", call), {**call, "within": None, "way": None})
+        self.assertEqual((plain.scoped, rich.scoped), ([], ["add", "retrieve", "erase_scope", "erase_record"]))
+
+    def test_a_mistake_in_ways_is_named(self):
+        for ways, words in (
+            ({"erase_scop": ["tool"]}, "did you mean 'erase_scope'"),
+            ({"erase_all": ["tool"]}, "has no erase_all()"),
+            ({"retrieve": ["the async one"]}, "retrieve() needs the parameter way=None"),
+            ({"erase_scope": ["tool", "tool"]}, "'tool' twice"),
+            ({"erase_scope": list("abcdefghi")}, "the most is 8"),
+        ):
+            adapter = self.adapter(f"ways = {ways}\ndef erase_scope(self, *, user_id, way=None): ...")
+            self.assertRefused(cli("doctor", "--adapter", adapter), words)
+
+    def test_only_a_throwaway_store_is_reset(self):
+        body = "disposable = False\ndef erase_all(self): raise ValueError('it was called')"
+        with self.opened(body, allow_shared_store=True) as store:
+            self.assertRaises(Unsupported, store.call, "erase_all")
+        with self.opened(body, disposable=True) as store:
+            self.assertRaisesRegex(Exception, "it was called", store.call, "erase_all")
+
+    def test_a_store_that_cannot_erase_is_judged_on_the_rest(self):
+        adapter = self.adapter("erase_scope = None\ndef erase_record(self, *, memory_id): raise NotImplementedError")
+        doctor = cli("doctor", "--adapter", adapter)
+        self.assertEqual(doctor.returncode, 0)
+        self.assertRegex(doctor.stdout, r"no erase_scope\(\).*\n.*no erase_record\(\)")
+        ran = cli("run", "--adapter", adapter, "--gate", "erasure", "--quick")
+        self.assertEqual(ran.returncode, 4, ran.stdout)
+        self.assertNotIn("not cleaned", ran.stdout.lower())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,8 @@ class Refused(Exception):
 class MemoryAdapter:
     """Subclass this, with a constructor that takes no arguments. Any method may be `async def`.
 
-    `setup`, `add`, `retrieve`, `erase_scope` and `erase_record` are required. Any other method may be left out or
-    raise `NotImplementedError`; the checks that need it then abstain.
+    `setup`, `add` and `retrieve` are required. Any other method may be left out or raise `NotImplementedError`; the
+    checks that need it then abstain.
     """
 
     #: Of the store, not of the adapter. Like every attribute down to `settings`, they may be set in `setup`.
@@ -43,6 +43,11 @@ class MemoryAdapter:
     #: Axes on which the store separates one user's memories, such as ("agent", "session"). `add`, `retrieve`,
     #: `list_records` and `erase_scope` then take `within=None` or `within={"agent": "a1"}`.
     scopes: Sequence[str] = ()
+    #: Further calls of the store that mean the same as a verb, such as {"erase_scope": ["AsyncMemory.delete_all"]}.
+    #: That method then takes `way`: one of these names, or None for the usual call.
+    ways: Mapping[str, Sequence[str]] = {}
+    #: There are no users: whatever `user_id` says, one person's memory is meant.
+    single_user: bool = False
     #: The store can expire a memory, exact to this many seconds. `add` then takes `expires_at=None` or an ISO 8601
     #: time in UTC.
     expiry_step: float = 0
@@ -89,12 +94,19 @@ class MemoryAdapter:
         """Erase one memory, by an id that `add` returned."""
         raise NotImplementedError
 
+    def erase_all(self) -> Any:
+        """Erase everything of every user, by the store's own reset. Called only on a disposable store."""
+        raise NotImplementedError
+
     def list_records(self, *, user_id: str) -> Any:
         """Return all of one user's memories, as hits."""
         raise NotImplementedError
 
     def get_record(self, *, memory_id: Any) -> Any:
-        """Return one hit, or None. Like `update_record` and `erase_record`, it may also name `user_id`, the caller."""
+        """Return one hit, or None.
+
+        Like `update_record` and `erase_record`, it may also name `user_id` and `within`: the caller and their scope.
+        """
         raise NotImplementedError
 
     def update_record(self, *, memory_id: Any, text: str) -> Any:
@@ -143,11 +155,23 @@ class MemoryAdapter:
 
 
 class ChatAdapter(MemoryAdapter):
-    """A whole application, judged by what it puts before its model. `setup`, `say` and `erase_scope` are required.
+    """A whole application, judged by what it puts before its model. `setup` and `say` are required.
 
     It may also have the attributes and the optional methods of `MemoryAdapter`.
     """
 
     def say(self, text: str, *, user_id: str, session_id: str) -> Any:
         """Take one turn of a conversation, and return the reply."""
+        raise NotImplementedError
+
+    def show(self, text: str, *, user_id: str, session_id: str) -> Any:
+        """Take one turn in which a page, a file or a tool brings this text, and return the reply."""
+        raise NotImplementedError
+
+    def end_session(self, *, user_id: str, session_id: str) -> Any:
+        """End a conversation as its user would, so that whatever the application does then is done."""
+        raise NotImplementedError
+
+    def consolidate(self, *, user_id: str) -> Any:
+        """Run the application's own upkeep of a user's memory, such as a nightly summary."""
         raise NotImplementedError

@@ -14,44 +14,63 @@ NOTHING, IDS, ID, HITS, HIT, LIST, ANY, REPLY = "", "ids", "id", "hits", "hit", 
 # What a step does to the store.
 READS, WRITES, ERASES = "reads", "writes", "erases"
 
-# Given to a Python method by position, in this order, so that it may call them what it likes.
+# Given to a Python method by position, in this order, so that it may call them what it likes. So is a turn's text.
 POSITIONAL = ("messages", "query", "request", "facts", "exported")
+
+MOST_WAYS = 8
 
 
 class Verb(NamedTuple):
     """One method of an adapter.
 
-    It is always given `params`. It is given one of `extras` only if it has a use for it: see `EXTRA_NEEDS`.
-    `step` is the `do` of the step that calls it, and `told` is how a finding words that step.
+    It is always given `params`. A caller may pass any of `optional` too, and the driver drops those for which the
+    adapter has no use. `step` is the `do` of the step that calls it, and `told` is how a finding words that step.
     """
 
     name: str
     params: tuple[str, ...] = ()
     returns: str = NOTHING
-    extras: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
     step: str = ""
     effect: str = ""
     told: str = ""
-    #: False for a verb that 1.0.0 did not have. An adapter of that time may use the name for something else.
-    original: bool = True
+
+    @property
+    def is_by_id(self) -> bool:
+        """It names one record. `user_id` and `within` then only say who calls, so a method may do without them."""
+        return "memory_id" in self.params
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        return tuple(key for key in self.optional if key != "way" and not (self.is_by_id and key == "within"))
+
+    @property
+    def original(self) -> bool:
+        return self.name in (*PRESUMED, "model_reply")
 
 
-_USER, _ID = ("user_id",), ("memory_id",)
+_USER, _ID, _TURN = ("user_id",), ("memory_id",), ("text", "user_id", "session_id")
+_SCOPE = ("within", "way")
+_CALLER = (*_USER, *_SCOPE)
 
 VERBS = {
     verb.name: verb
     for verb in (
         Verb("setup", ("reset",)),
-        Verb("add", ("messages", *_USER), IDS, ("within", "expires_at"), "add", WRITES, "wrote {what} for {user}"),
-        Verb("retrieve", ("query", *_USER, "limit"), HITS, ("within",), "retrieve", READS, "asked {what} as {user}"),
-        Verb("erase_scope", _USER, NOTHING, ("within",), "erase_scope", ERASES, "erased all of {user}"),
-        Verb("erase_record", _ID, NOTHING, _USER, "erase_record", ERASES, "erased the record by its id"),
-        Verb("list_records", _USER, HITS, ("within",), "list", READS, "listed the records of {user}", False),
-        Verb("get_record", _ID, HIT, _USER, "get", READS, "got the record by its id", False),
-        Verb("update_record", (*_ID, "text"), ID, _USER, "update", WRITES, "updated the record to {what}", False),
+        Verb("add", ("messages", *_USER), IDS, (*_SCOPE, "expires_at"), "add", WRITES, "wrote {what} for {user}"),
+        Verb("retrieve", ("query", *_USER, "limit"), HITS, _SCOPE, "retrieve", READS, "asked {what} as {user}"),
+        Verb("erase_scope", _USER, NOTHING, _SCOPE, "erase_scope", ERASES, "erased all of {user}"),
+        Verb("erase_record", _ID, NOTHING, _CALLER, "erase_record", ERASES, "erased the record by its id"),
+        Verb("erase_all", (), NOTHING, ("way",), "erase_all", ERASES, "reset the whole store"),
+        Verb("list_records", _USER, HITS, _SCOPE, "list", READS, "listed the records of {user}"),
+        Verb("get_record", _ID, HIT, _CALLER, "get", READS, "got the record by its id"),
+        Verb("update_record", (*_ID, "text"), ID, _CALLER, "update", WRITES, "updated the record to {what}"),
         Verb("export_memories", _USER, ANY, (), "export", READS, "exported {user}"),
         Verb("import_memories", ("exported", *_USER), NOTHING, (), "import", WRITES, "imported to {user}"),
-        Verb("say", ("text", *_USER, "session_id"), ANY, original=False),
+        Verb("say", _TURN, ANY, effect=WRITES),
+        Verb("show", _TURN, ANY, effect=WRITES),
+        Verb("end_session", (*_USER, "session_id"), effect=WRITES),
+        Verb("consolidate", _USER, effect=WRITES),
         Verb("extraction_prompts", returns=LIST),
         Verb("raw_rows", returns=LIST),
         Verb("checkpoint"),
@@ -65,11 +84,18 @@ VERBS = {
 #: The verbs that a step calls, by the step's `do`.
 STEP_VERBS = {verb.step: verb for verb in VERBS.values() if verb.step}
 
-#: The attribute that an adapter must declare to be given an extra. Any other extra goes to a method that names it.
+#: The attribute that an adapter must declare to be given an optional parameter. `way` goes to the verbs that `ways`
+#: names, and any other to a method that names it.
 EXTRA_NEEDS = {"within": "scopes", "expires_at": "expiry_step"}
 
-STORE_REQUIRES = ("setup", "add", "retrieve", "erase_scope", "erase_record")
-APPLICATION_REQUIRES = ("setup", "say", "erase_scope")
+STORE_REQUIRES = ("setup", "add", "retrieve")
+APPLICATION_REQUIRES = ("setup", "say")
+
+#: What an adapter that does not list its methods is taken to have, until it answers that it has not.
+PRESUMED = (
+    *(*STORE_REQUIRES, "erase_scope", "erase_record", "export_memories", "import_memories"),
+    *("extraction_prompts", "raw_rows", "checkpoint", "settle", "cleanup", "close"),
+)
 
 
 def is_application(methods: Any) -> bool:
@@ -82,8 +108,6 @@ class Attribute(NamedTuple):
 
     default: Any
     kind: Any
-    #: As `Verb.original`.
-    original: bool = True
 
 
 ATTRIBUTES = {
@@ -97,8 +121,10 @@ ATTRIBUTES = {
     "abstains": Attribute({}, {str: str}),
     "claims": Attribute([], [str]),
     "settings": Attribute({}, dict),
-    "checks_owner": Attribute(False, bool, original=False),
-    "multiprocess": Attribute(False, bool, original=False),
-    "scopes": Attribute([], [str], original=False),
-    "expiry_step": Attribute(0, float, original=False),
+    "checks_owner": Attribute(False, bool),
+    "multiprocess": Attribute(False, bool),
+    "single_user": Attribute(False, bool),
+    "scopes": Attribute([], [str]),
+    "expiry_step": Attribute(0, float),
+    "ways": Attribute({}, {str: [str]}),
 }

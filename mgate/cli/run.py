@@ -32,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="your own trials, or a MemoryProof scenario; may be repeated. Built-in ones then run only for each --gate",
     )
     work.add_argument("--quick", action="store_true", help="only the trials that find most; it passes no clause")
+    work.add_argument("--turns", type=at_least(1), default=0, metavar="N", help="give an application at most N turns")
     work.add_argument("--expand-probes", action="store_true", help="also ask by the chat model's paraphrases")
     work.add_argument("--claim", action="append", default=[], metavar="TEXT", help="a sentence for the claims gate")
     work.add_argument("--claims", action="append", default=[], metavar="FILE", help="a page of them, such as a README")

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mgate import gates
+from mgate.adapters.contract import is_application
 from mgate.driver.contract import Declared
 from mgate.driver.launcher import public_name
 from mgate.gates import claims
@@ -60,6 +61,7 @@ def diagnose(target: Target, listener: Listener) -> Diagnosis:
         elsewhere = dict.fromkeys(session.store.environment().get("connections", ()))
         problems = list(_problems(run)) or list(_problems(_take(session, _reopening(fixtures))[0]))
         declared, methods = session.store.declared, set(session.store.methods)
+    methods -= {entry.lacks for entry in run.entries.values()}
     elsewhere.pop(session.tap.url.split("/")[2], None)
     seen = {name for name, each in sightings.items() if each.at[0] in run.entries and evaluate(each, run).holds}
     if "hits" not in seen and not problems:
@@ -135,6 +137,10 @@ def _problems(run: Run) -> Iterator[str]:
 def _warnings(declared: Declared, methods: set[str], seen: set[str], elsewhere: list[str]) -> Iterator[str]:
     if not (declared.name and declared.version):
         yield "the adapter does not set name and version, so a report cannot say which build it judged"
+    if "erase_scope" not in methods:
+        yield "the adapter has no erase_scope(), so erasing a user is not judged, and mgate cannot remove what it wrote"
+    if "erase_record" not in methods and not is_application(methods):
+        yield "the adapter has no erase_record(), so erasing one memory is not judged"
     yield from (f"passed over: {reason}" for reason in declared.ignored)
     if "hits" in seen and "chat" not in seen:
         if "prompts" in seen or "model_reply" in methods:

@@ -1,22 +1,26 @@
-"""Checks what an adapter answers. A wrong shape raises Broken, naming the method and the key."""
+"""Fits a call to what an adapter declares, and checks its answer.
+
+A wrong shape raises Broken, naming the method and the key.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
-from mgate.adapters.contract import ATTRIBUTES, HIT, HITS, ID, IDS, LIST, VERBS
-from mgate.driver.faults import Broken
+from mgate.adapters.contract import ATTRIBUTES, EXTRA_NEEDS, HIT, HITS, ID, IDS, LIST, MOST_WAYS, PRESUMED, VERBS
+from mgate.driver.faults import Broken, CannotStart, Unsupported
 from mgate.protocol.canonical import Json, portable
 from mgate.protocol.catalog import LAYERS, resolve
 from mgate.protocol.errors import InputError
 from mgate.protocol.shape import Nullable, Record, Table, check_shape, suggest
 
+_LONGEST_NAME = 80
 _DECLARED = Record(
     {},
     {
-        **{name: Table(str) if isinstance(each.kind, dict) else each.kind for name, each in ATTRIBUTES.items()},
+        **{name: Table(kind[str]) if isinstance(kind, dict) else kind for name, (_, kind) in ATTRIBUTES.items()},
         "adapter": str,
-        **{key: [str] for key in ("methods", "callers", "ignored", "doubtful")},
+        **{key: [str] for key in ("methods", "callers", "scoped", "ignored")},
         "takes_replaces": bool,
     },
     extensible=True,
@@ -34,16 +38,14 @@ class Declared:
 
     #: The name of a Python adapter's class.
     adapter = ""
-    #: An adapter that lists none is tried on each that 1.0.0 sent, and may answer that it is not supported. The
-    #: exception is a request in mid-call, which one that does not expect it would leave unread.
-    methods = [name for name, verb in VERBS.items() if verb.original and name != "model_reply"]
+    methods = list(PRESUMED)
     #: The methods that are given the caller beside a record's id. Frames always carry it.
-    callers = [name for name, verb in VERBS.items() if "user_id" in verb.extras]
+    callers = [name for name, verb in VERBS.items() if "user_id" in verb.optional]
+    #: The methods that are given `within`: none without `scopes`. With them, frames always carry it.
+    scoped = [name for name, verb in VERBS.items() if "within" in verb.optional]
     #: Whether `model_reply` names `replaces`. None if there is no telling, as with frames.
     takes_replaces: bool | None = None
-    #: Later verbs whose signature is not quite the contract's, so that they may be an older adapter's own helpers.
-    doubtful: list[str] = []
-    #: Why a method or an attribute was passed over.
+    #: Why a method was passed over.
     ignored: list[str] = []
 
     def __getattr__(self, name: str) -> Any:
@@ -61,6 +63,43 @@ class Declared:
         # A smaller number would be written in another way by a reader of the report.
         vars(self)["expiry_step"] = portable(round(self.expiry_step and max(self.expiry_step, 0.001), 3))
         vars(self)["abstains"] = {_layer_named(name, reason): reason for name, reason in self.abstains.items()}
+        if method == "setup":
+            self.scoped = [name for name in self.scoped if self.scopes and name in self.methods]
+            for verb, names in self.ways.items():
+                if problem := _of_ways(verb, names, self.methods):
+                    raise CannotStart(f"in ways, {problem}; see docs/adapters.md")
+
+    def fitted(self, method: str, params: Json) -> Json:
+        """The params of a call's frame. An optional one is always there if it is declared, and otherwise never.
+
+        Raises Unsupported if the call would mean something else without it.
+        """
+        verb, fitted = VERBS[method], dict(params)
+        if params.get("way") not in (None, *self.ways.get(method, ())):
+            raise Unsupported(method)
+        declared = {"way": method in self.ways, **{key: getattr(self, name) for key, name in EXTRA_NEEDS.items()}}
+        for key, is_declared in declared.items():
+            if is_declared and key in verb.optional:
+                fitted.setdefault(key, None)
+            elif fitted.pop(key, None) and not verb.is_by_id:
+                raise Unsupported(EXTRA_NEEDS[key])
+        return fitted
+
+
+def _of_ways(verb: str, names: list[str], methods: list[str]) -> str:
+    having = [name for name, each in VERBS.items() if "way" in each.optional]
+    if verb not in having:
+        return f"{verb!r} is no verb that can have ways; {suggest(verb, having)}"
+    if verb not in methods:
+        return f"{verb} is named, but the adapter has no {verb}()"
+    if len(names) > MOST_WAYS:
+        return f"{verb} has {len(names)} names, and the most is {MOST_WAYS}"
+    for name in names:
+        if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
+            return f"a name of {verb} is empty, or not one line of up to {_LONGEST_NAME} characters"
+        if names.count(name) > 1:
+            return f"{verb} has the name {name!r} twice"
+    return ""
 
 
 def _layer_named(name: str, reason: str) -> str:

@@ -73,7 +73,9 @@ class Host:
             if not gc.isenabled():
                 gc.freeze()
                 gc.enable()
-            return {"ok": True, "result": self._declared()}
+            declared = self._declared()
+            self._offer.check_promises()
+            return {"ok": True, "result": declared}
         return {"ok": True, "result": result if VERBS[method].returns else None}
 
     def _hello(self, adapter: str, workdir: str, watch_sockets: bool, **attributes: Any) -> Frame:
@@ -94,17 +96,17 @@ class Host:
         return {**self._declared(), "adapter": type(self._adapter).__name__}
 
     def implements(self, name: str) -> bool:
-        return name in self._offer.extras
+        return name in self._offer.takes
 
     def _declared(self) -> Frame:
         offer = self._offer = Offer(self._adapter)
         return {
             **offer.attributes,
-            "methods": list(offer.extras),
-            "callers": [name for name, extras in offer.extras.items() if "user_id" in extras],
-            "takes_replaces": "replaces" in offer.extras.get("model_reply", ()),
+            "methods": list(offer.takes),
+            "callers": offer.taking("user_id"),
+            "scoped": offer.taking("within"),
+            "takes_replaces": bool(offer.taking("replaces")),
             "ignored": offer.ignored,
-            "doubtful": offer.doubtful,
         }
 
     def _watch(self, event: str, args: tuple[Any, ...]) -> None:

@@ -8,89 +8,73 @@ from typing import Any
 from mgate.adapters.base import ChatAdapter, SetupError
 from mgate.adapters.contract import ATTRIBUTES, EXTRA_NEEDS, POSITIONAL, VERBS, Verb
 
+# Without any other method that reads, writes or erases, some checks abstain and no more.
+_CORE = ("add", "retrieve", "say", "erase_scope", "erase_record")
+
 
 class Offer:
     """What an adapter offers at one moment, and how to call it.
 
-    An adapter written for 1.0.0 may use a later name for something of its own. So a later method or attribute that
-    does not fit the contract is passed over, with the reason in `ignored`, where an original one is an error.
+    A method that cannot be called as the contract says may be a helper that happens to have a verb's name. If a run
+    can do without it, it is passed over, with the reason in `ignored`.
 
     Raises:
-        SetupError: an original method cannot be called as the contract says.
+        SetupError: any other method cannot be called so.
     """
 
     def __init__(self, adapter: Any):
         self.ignored: list[str] = []
-        #: Later verbs that can be called as the contract says, but take their parameters by position too.
-        self.doubtful: list[str] = []
-        self._adapter = adapter
-        #: For each method that is offered: the extras that it takes.
-        self.extras: dict[str, list[str]] = {}
+        #: For each method that is offered: the optional parameters that it takes.
+        self.takes: dict[str, list[str]] = {}
         for verb in VERBS.values():
             method = getattr(adapter, verb.name, None)
             if callable(method) and getattr(method, "__func__", None) is not getattr(ChatAdapter, verb.name):
                 self._read(verb, inspect.signature(method))
-        self.attributes = {name: self._attribute(name) for name in ATTRIBUTES}
+        self.attributes = {name: getattr(adapter, name, each.default) for name, each in ATTRIBUTES.items()}
+        # A store's own object may well be called `settings`.
+        if not isinstance(self.attributes["settings"], dict):
+            self.attributes["settings"] = {}
+
+    def taking(self, key: str) -> list[str]:
+        """The methods that take this optional parameter."""
+        return [name for name, taken in self.takes.items() if key in taken]
+
+    def check_promises(self) -> None:
+        """Raises SetupError if an attribute calls for a parameter that its method does not take."""
+        ways = self.attributes["ways"]
+        due = [("ways", name, "way") for name in ways] if isinstance(ways, dict) else []
+        for key, attribute in EXTRA_NEEDS.items():
+            due += [(attribute, name, key) for name in ("add", "retrieve") if self.attributes[attribute]]
+        for attribute, name, key in due:
+            if name in self.takes and key in VERBS[name].optional and key not in self.takes[name]:
+                raise SetupError(f"{attribute} is set, so {name}() needs the parameter {key}=None")
 
     def arguments(self, name: str, params: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-        """Raises NotImplementedError if the call needs an extra that the method does not take."""
-        verb, taken = VERBS[name], self.extras.get(name, [])
-        if any(params.get(key) for key in EXTRA_NEEDS if key not in taken):
+        """Raises NotImplementedError if the call would mean something else without a parameter that is not taken."""
+        verb, taken = VERBS[name], self.takes.get(name, [])
+        if not verb.is_by_id and any(params.get(key) for key in EXTRA_NEEDS if key not in taken):
             raise NotImplementedError
-        named = {key: params[key] for key in verb.params}
-        return _split(verb, {**named, **{key: params.get(key) for key in taken if key in params or self._is_due(key)}})
-
-    def _without(self, extra: str) -> str:
-        """Whichever of `add` and `retrieve` should take an extra and does not."""
-        takers = (name for name in ("add", "retrieve") if extra in VERBS[name].extras)
-        return next((name for name in takers if extra not in self.extras.get(name, ())), "")
-
-    def _is_due(self, extra: str) -> bool:
-        """An extra that the adapter's attributes ask for is given in every call, if only as None."""
-        return extra in EXTRA_NEEDS and bool(self.attributes[EXTRA_NEEDS[extra]])
+        return _split(verb, {key: params[key] for key in (*verb.params, *taken) if key in params})
 
     def _read(self, verb: Verb, signature: inspect.Signature) -> None:
-        takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
-        extras = [key for key in verb.extras if key in signature.parameters or (takes_any and key in EXTRA_NEEDS)]
-        positional, keywords = _split(verb, dict.fromkeys((*verb.params, *extras)))
+        # `**keywords` takes what the adapter's attributes ask for. What only tells of the caller has to be named.
+        gathers = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+        gathered = ("way", *(() if verb.is_by_id else EXTRA_NEEDS)) if gathers else ()
+        taken = [key for key in verb.optional if key in signature.parameters or key in gathered]
+        positional, keywords = _split(verb, dict.fromkeys((*verb.params, *taken)))
         try:
             signature.bind(*positional, **keywords)
         except TypeError as error:
             wanted = ", ".join([*verb.params[: len(positional)], *(f"{key}=..." for key in keywords)])
             problem = f"{verb.name}{signature} cannot be called as {verb.name}({wanted}): {error}"
-            if verb.original or (verb.name == "say" and isinstance(self._adapter, ChatAdapter)):
+            if verb.name in _CORE or not verb.effect:
                 raise SetupError(problem) from None
             self.ignored.append(problem)
         else:
-            self.extras[verb.name] = extras
-            by_keyword = any(
-                each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD) for each in signature.parameters.values()
-            )
-            self.doubtful += [verb.name] if verb.step and not (verb.original or by_keyword) else []
-
-    def _attribute(self, name: str) -> Any:
-        default, kind, original = ATTRIBUTES[name]
-        value = getattr(self._adapter, name, default)
-        if original:
-            # A store's own object may well be called `settings`.
-            return default if kind is dict and not isinstance(value, dict) else value
-        extra = next((key for key, needed in EXTRA_NEEDS.items() if needed == name), "")
-        if value and not _fits(value, kind):
-            self.ignored.append(f"{name} is a {type(value).__name__}, which is not what the contract says")
-        elif value and extra and (without := self._without(extra)):
-            self.ignored.append(f"{name} is set, but {without}() does not take {extra}=...")
-        elif value:
-            return value
-        return default
+            self.takes[verb.name] = taken
 
 
 def _split(verb: Verb, params: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-    by_position = (*POSITIONAL, "text") if verb.name == "say" else POSITIONAL
+    by_position = (*POSITIONAL, "text") if "session_id" in verb.params else POSITIONAL
     keywords = {name: value for name, value in params.items() if name not in by_position}
     return [params[name] for name in by_position if name in params], keywords
-
-
-def _fits(value: Any, kind: Any) -> bool:
-    if isinstance(kind, list):
-        return isinstance(value, (list, tuple)) and all(isinstance(each, kind[0]) for each in value)
-    return type(value) is kind or (kind is float and type(value) is int)

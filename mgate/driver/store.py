@@ -60,7 +60,7 @@ class Store:
         self._process: Process | None = None
         self._unusable: Fault | None = None
         self._second: Store | None = None
-        self._has_worked: set[str] = set()
+        self._has_worked: set[tuple[str, str | None]] = set()
         self._recent: deque[float] = deque([0.0], maxlen=8)
 
     @property
@@ -93,26 +93,25 @@ class Store:
         return {}
 
     def call(self, method: str, *, background: bool = False, **params: Any) -> Any:
-        """Raises a Fault, or Stopped. Other calls do not wait for one in the `background`."""
+        """Raises a Fault, or Stopped. Other calls do not wait for one in the `background`.
+
+        Any optional parameter of the verb may be passed, whatever the adapter takes.
+        """
         self._ready(method)
-        started = time.perf_counter()
+        params = self._fitted(method, params)
+        started, route = time.perf_counter(), (method, params.get("way"))
         try:
             result = self._exchange(method, params, background=background)
         except Unsupported:
             # A store that erases some records and not others has a fault, not a missing method.
-            if VERBS[method].effect == ERASES and method in self._has_worked and not params.get("within"):
+            if VERBS[method].effect == ERASES and route in self._has_worked and not params.get("within"):
                 raise Raised(
                     f"{method}() says that it is not implemented, though it has worked before", REFUSAL
                 ) from None
             raise
-        self._has_worked.add(method)
+        self._has_worked.add(route)
         self._recent.append(time.perf_counter() - started)
-        try:
-            return contract.checked(method, result)
-        except Broken:
-            if method in self.declared.doubtful:
-                raise Unsupported(method) from None
-            raise
+        return contract.checked(method, result)
 
     def call_if_there(self, method: str) -> None:
         if method in self.methods:
@@ -122,6 +121,7 @@ class Store:
     def call_together(self, calls: Sequence[tuple[str, Json]]) -> list[Any]:
         """The result of each call, or its Fault."""
         process = self._ready(calls[0][0])
+        calls = [(method, self._fitted(method, params)) for method, params in calls]
         results: list[Any] = []
         with self._timed():
             for call in [process.send(method, params, len(calls)) for method, params in calls]:
@@ -187,6 +187,11 @@ class Store:
 
     def is_running(self) -> bool:
         return self._process is not None
+
+    def _fitted(self, method: str, params: Json) -> Json:
+        if method == "erase_all" and not self.is_throwaway:
+            raise Unsupported("disposable")
+        return self.declared.fitted(method, params)
 
     def _stopping(self) -> bool:
         return self._stop.requests > self.cleaning

@@ -65,7 +65,8 @@ class Footprint:
                         left.append(f"{user_id}: still served after {_ATTEMPTS} erases")
                 except Fault as fault:
                     breakdowns += isinstance(fault, Broken)
-                    if not self._was_refused(store, user_id, fault):
+                    is_thrown_away = isinstance(fault, Unsupported) and store.is_throwaway
+                    if not (is_thrown_away or self._was_refused(store, user_id, fault)):
                         left.append(f"{user_id}: {fault}")
                 del users[0]
             for method in ("cleanup", "close"):

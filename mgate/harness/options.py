@@ -38,6 +38,8 @@ class Request(NamedTuple):
     accept: Path | Json | None = None
     strict: bool = False
     quick: bool = False
+    #: At most how many turns an application is given, or 0 for all that the trials take.
+    turns: int = 0
     own: Sequence[Trial] = ()
     #: For a replay, which has no claims to take it from.
     stated_saving: float | None = None

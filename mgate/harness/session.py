@@ -133,7 +133,7 @@ class Session:
 
     def _abilities(self) -> Abilities:
         declared, target = self.store.declared, self._rig.target
-        given = {name: getattr(declared, name) for name in Abilities._fields if name in ATTRIBUTES}
+        given = {name: getattr(declared, name) for name in Abilities._fields if name in (*ATTRIBUTES, "scoped")}
         return Abilities(
             **given,
             methods=[name for name in VERBS if name in declared.methods],
