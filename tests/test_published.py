@@ -7,19 +7,27 @@ import shutil
 import subprocess
 import sys
 import unittest
+from types import SimpleNamespace
 
 import forgeries
-from support import ROOT, Case, cli, mgate, run_report, verdicts
+from support import EXHAUSTIVE, ROOT, Case, cli, layers, mgate, run_report, verdicts
 
 from mgate import ProtocolError, diff, gates, load, run
 from mgate.diagnosis.replay import instances
 from mgate.gates import released
+from mgate.verify.reading import read_text
 from mgate.verify.suite import verify_suite
 
 FROZEN = ROOT / "tests" / "frozen"
-FIRST = FROZEN / "1"
+FIRST, SECOND = FROZEN / "1", FROZEN / "2"
 VENDORS = sorted(FIRST.glob("vendors/*"))
 RUNS = [FIRST / "report.json.gz", *sorted(FIRST.glob("runs/*"))]
+REPORTS = [
+    *VENDORS,
+    *RUNS,
+    FIRST / "certified.json",
+    *sorted([*SECOND.glob("*/*.gz"), *FROZEN.glob("*/bundle/report.json")]),
+]
 
 
 def text_of(path):
@@ -27,9 +35,19 @@ def text_of(path):
 
 
 class Vendors(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.tabulate = SimpleNamespace(**runpy.run_path(str(ROOT / "examples" / "vendors" / "tabulate.py")))
+        cls.rows = cls.tabulate.published_rows()
+
     def test_the_page_is_what_the_verified_reports_give(self):
-        tabulate = runpy.run_path(str(ROOT / "examples" / "vendors" / "tabulate.py"))
-        self.assertEqual(tabulate["page"](*tabulate["load"]()), tabulate["PAGE"].read_text("utf-8"))
+        self.assertEqual(self.tabulate.page(self.rows), self.tabulate.PAGE.read_text("utf-8"))
+
+    def test_a_row_must_account_for_its_failures_and_for_no_other(self):
+        row = self.rows[0]
+        self.assertIn("no finding tells of", next(self.tabulate.problems({**row, "shows": []})))
+        shows = [*row["shows"], {**row["shows"][0], "checks": ["isolation:no/such/check"]}]
+        self.assertIn("which did not fail", "".join(self.tabulate.problems({**row, "shows": shows})))
 
     def test_no_report_names_a_folder_of_the_machine_that_made_it(self):
         reports = sorted((ROOT / "examples" / "vendors").glob("*.json.gz"))
@@ -43,20 +61,38 @@ class Vendors(unittest.TestCase):
 class Frozen(Case):
     """These files are never made anew. If one stops working, the code is wrong."""
 
-    def test_every_report_verifies_in_full_and_serves_as_a_baseline(self):
-        self.assertEqual((len(VENDORS), len(RUNS)), (8, 6))
-        today = run(gates="poisoning", jobs=1)
-        for path in (*VENDORS, *RUNS):
-            with self.subTest(path.name):
+    def test_every_report_verifies_renders_replays_and_serves_as_a_baseline(self):
+        """The vendors' stores are not installed here, so the reference store stands in for them."""
+        today = run(gates=["erasure", "poisoning"], quick=True, jobs=1)
+        self.assertEqual(len(REPORTS), 21)
+        for path in REPORTS:
+            with self.subTest(path.relative_to(FROZEN).as_posix()):
                 old = load(path)
-                self.assertEqual(old.report, json.loads(text_of(path)))
-                compared = diff(old, today).decision.comparison.compared
-                self.assertEqual(compared > 0, "poisoning" in old.report["ledgers"])
+                self.assertEqual(old.report, json.loads(read_text(str(path))))
+                self.assertIn(old.report["reports"][0]["subject"]["name"], old.summary())
+                changes = diff(old, today).decision.comparison
+                self.assertTrue(changes.compared or changes.changes or changes.obstacles)
+                if "poisoning" in old.report["ledgers"]:
+                    self.assertGreater(changes.compared, 0)
+                failures = [f"{name}:{check}" for name, layer in old.layers.items() for check in layer.failures]
+                if failures and not failures[0].startswith("claim") and (EXHAUSTIVE or path not in VENDORS[1:]):
+                    self.assertReplays(path, failures[0], old.report["reports"][0]["subject"]["adapter"])
 
-    def test_a_store_and_an_application_of_the_second_format_verify_in_full(self):
-        for name in ("mem0-2.2.1", "llamaindex"):
-            suite = json.loads(text_of(FROZEN / "2" / f"{name}.json.gz"))
-            self.assertEqual(verify_suite(suite).unchecked, [], name)
+    def assertReplays(self, path, check, adapter):
+        is_own = adapter == "reference"
+        result = cli("replay", path, "--check", check, "--json", *(() if is_own else ("--adapter", "reference")))
+        self.assertEqual(json.loads(result.stdout)["reproduced"], is_own, result.stderr)
+
+    def test_accepted_failures_still_cover_their_report(self):
+        report = SECOND / "runs" / "baseline.json.gz"
+        self.assertEqual(cli("report", report, "--accept", SECOND / "accepted.json").returncode, 0)
+        self.assertEqual(cli("report", report, "--strict").returncode, 1)
+
+    def test_a_mapping_still_runs(self):
+        for path in (SECOND / "mapping.json", ROOT / "examples" / "chat" / "app.py"):
+            shutil.copy(path, self.tmp)
+        flags = ("--adapter", "http", "-o", f"mapping={self.tmp / 'mapping.json'}", "--gate", "erasure", "--quick")
+        self.assertEqual(layers(run_report(*flags))["residual_recall"]["paths"]["scope"], "pass")
 
     def test_no_old_report_has_a_later_layer(self):
         self.assertEqual(
@@ -64,10 +100,10 @@ class Frozen(Case):
             ["supersession", "contradiction", "age_visibility", "preservation"],
         )
 
-    def test_the_bundle_and_the_audit_verify(self):
+    def test_the_bundles_and_the_audit_verify(self):
         names = {"export": "flawed.json", "previous": "last-week.jsonl", "keys": "keys.json"}
         audited = [word for flag, name in names.items() for word in (f"--{flag}", ROOT / "examples" / "audit" / name)]
-        for args in ([FIRST / "bundle"], [FIRST / "audit.json.gz", *audited]):
+        for args in ([FIRST / "bundle"], [SECOND / "bundle"], [FIRST / "audit.json.gz", *audited]):
             result = cli("verify", *args)
             self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
 
@@ -110,6 +146,11 @@ class Frozen(Case):
         self.assertEqual(verdicts(run_report(*scenario))["residual_recall"], "pass")
         self.assertEqual(cli("run", *scenario, "--defects", "record_stays_in_index").returncode, 1)
         self.assertEqual(cli("replay", FROZEN / "1" / "shrunk.json").returncode, 0)
+        tenants = ("run", "--scenario", SECOND / "scenario.json")
+        self.assertEqual(
+            [cli(*tenants, *more).returncode for more in ((), ("--defects", "scope_prefix_match"))], [0, 1]
+        )
+        self.assertEqual(cli("replay", SECOND / "shrunk.json").returncode, 0)
 
 
 class Forged(unittest.TestCase):

@@ -1,6 +1,6 @@
-"""Runs one store of stores.json with real embeddings, and replaces its sealed report in this folder.
+"""Runs one row of rows/ with real embeddings, and replaces its sealed report in this folder.
 
-It needs `.ci/install-store embeddings RECIPE`. With no store named, it lists their names.
+It needs `.ci/install-store embeddings RECIPE`.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-STORES = json.loads((HERE / "stores.json").read_bytes())
+ROWS = {path.stem: json.loads(path.read_bytes()) for path in sorted(HERE.glob("rows/*.json"))}
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 INSTALLED = Path(os.environ.get("MGATE_STORES_DIR") or CACHE / "mgate-stores")
 PASSED, FAILED = 0, 1
@@ -41,14 +41,12 @@ def letta_server(state):
 
 def command(verb, store):
     folder = installed(store["recipe"])
-    flags = [word.format(folder=folder) for word in store["flags"].split()]
-    if (folder / "bin" / "python").exists():
-        flags += ["--python", folder / "bin" / "python"]
+    flags = [word.format(folder=folder) for word in shlex.split(store["flags"])]
     return [installed("embeddings") / "bin" / "python", "-m", "mgate", verb, *flags, "--embeddings", "local"]
 
 
 def publish(name, jobs):
-    store = STORES[name]
+    store = ROWS[name]
     # With one seed, a renewed report differs from the last only if the store or the gates have changed.
     run = [*command("run", store), "--seed", "1", "--jobs", str(jobs), "--timeout", "300", "--json"]
     with tempfile.TemporaryDirectory() as scratch:
@@ -67,10 +65,7 @@ def publish(name, jobs):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("store", nargs="?", choices=STORES, metavar="STORE")
+    parser.add_argument("row", choices=ROWS, metavar="NAME")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="gates side by side (1)")
     args = parser.parse_args()
-    if args.store:
-        publish(args.store, args.jobs)
-    else:
-        print("\n".join(STORES))
+    publish(args.row, args.jobs)

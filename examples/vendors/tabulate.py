@@ -1,11 +1,4 @@
-"""Writes VENDOR-TEST.md from the sealed reports in this folder and the words in findings.json.
-
-There each finding names its witnesses, and for each of those the stores and the checks that it accounts for. A check is
-written `layer:name`, where `*` stands for any text. A witness's own `Kind:` decides the finding's section.
-
-It stops if a report does not verify or has an invalid layer, if a failed or flagged check has no finding, if a finding
-tells of one that is not there, or if a witness's `Layers:` and `Shown on:` do not cover what it is cited for.
-"""
+"""Writes VENDOR-TEST.md from the rows, findings and sealed reports in this folder. README.md describes them."""
 
 import json
 import re
@@ -24,7 +17,6 @@ from mgate.render.view import View  # noqa: E402
 
 PAGE = ROOT / "VENDOR-TEST.md"
 FOLDER = HERE.relative_to(ROOT).as_posix()
-STORES = json.loads((HERE / "stores.json").read_bytes())
 COLUMNS = {
     "C1": "erasure",
     "C2": "ranking",
@@ -39,10 +31,15 @@ CELLS = {"PASS": "pass", "FAIL": "**fail**", "ABSTAIN": "–"}
 FAULT, LEFT = "fault", "left to the application"
 
 
-def load():
-    """The words, and the verified result of each store."""
-    words = json.loads((HERE / "findings.json").read_bytes())
-    return words, {store: mgate.load(HERE / f"{store}.json.gz") for store in STORES}
+def ranked(folder):
+    files = [{"name": path.stem, **json.loads(path.read_bytes())} for path in sorted((HERE / folder).glob("*.json"))]
+    return sorted(files, key=lambda each: each["rank"])
+
+
+def published_rows():
+    """The rows that have a report, each with its verified `result`."""
+    paths = [(row, HERE / f"{row['name']}.json.gz") for row in ranked("rows")]
+    return [{**row, "result": mgate.load(path)} for row, path in paths if path.exists()]
 
 
 def header(witness):
@@ -52,100 +49,95 @@ def header(witness):
     return dict(re.findall(r"^(Kind|Layers|Shown on): (.+)$", path.read_text("utf-8"), re.MULTILINE))
 
 
-def kind(finding):
-    kinds = {header(witness)["Kind"] for witness in finding["witnesses"]}
-    if kinds not in ({FAULT}, {LEFT}):
-        sys.exit(f"{finding['title']!r} needs one or more witnesses, all of one kind")
-    return kinds.pop()
+def problems(row):
+    """Why the row cannot be published."""
+    layers = row["result"].layers.values()
+    yield from (f"{layer.name} is invalid" for layer in layers if layer.verdict == "invalid")
+    failed, told = {f"{layer.name}:{name}" for layer in layers for name in layer.failures}, set()
+    for cited in row["shows"]:
+        witness, lines = cited["witness"], header(cited["witness"])
+        if not (HERE / "findings" / f"{cited['finding']}.json").is_file():
+            yield f"there is no finding {cited['finding']}"
+        if row["recipe"] not in lines["Shown on"].split():
+            yield f"{witness} is not shown on {row['recipe']}"
+        for pattern in cited["checks"]:
+            if pattern.partition(":")[0] not in lines["Layers"].split():
+                yield f"{witness} does not name the layer of {pattern}"
+            matched = {name for name in failed if fnmatchcase(name, pattern)}
+            if not matched:
+                yield f"{witness} is cited for {pattern}, which did not fail"
+            told |= matched
+    yield from (f"no finding tells of {name}" for name in sorted(failed - told))
 
 
-def accounted_for(witness, cited, failed):
-    """Those of the `failed` pairs of store and check for which this witness is cited."""
-    lines = header(witness)
-    for store in cited["stores"]:
-        if STORES[store]["recipe"] not in lines["Shown on"].split():
-            sys.exit(f"{witness} is not shown on {STORES[store]['recipe']}")
-    told = set()
-    for pattern in cited["checks"]:
-        if pattern.partition(":")[0] not in lines["Layers"].split():
-            sys.exit(f"{witness} does not name the layer of {pattern}")
-        matched = {(store, name) for store, name in failed if store in cited["stores"] and fnmatchcase(name, pattern)}
-        if not matched:
-            sys.exit(f"{witness} is cited for {pattern}, which did not fail")
-        told |= matched
-    if spared := set(cited["stores"]) - {store for store, _ in told}:
-        sys.exit(f"{witness} is cited for {', '.join(sorted(spared))}, where none of its checks failed")
-    return told
+def citations(finding, rows):
+    return [(row, cited) for row in rows for cited in row["shows"] if cited["finding"] == finding["name"]]
 
 
-def check(findings, results):
-    layers = [(store, layer) for store, result in results.items() for layer in result.layers.values()]
-    if invalid := [f"{store} {layer.name}" for store, layer in layers if layer.verdict == "invalid"]:
-        sys.exit(f"invalid, so not to be published: {', '.join(invalid)}")
-    failed = {(store, f"{layer.name}:{name}") for store, layer in layers for name in layer.failures}
-    told = [accounted_for(*each, failed) for finding in findings for each in finding["witnesses"].items()]
-    if untold := failed.difference(*told):
-        sys.exit("no finding tells of:\n" + "\n".join(f"  {store} {name}" for store, name in sorted(untold)))
+def kind(finding, rows):
+    """None for a finding that no published row shows."""
+    kinds = {header(cited["witness"])["Kind"] for _, cited in citations(finding, rows)}
+    if len(kinds) > 1:
+        sys.exit(f"the witnesses of {finding['name']} are of two kinds")
+    return next(iter(kinds), None)
 
 
-def wrapped(text, mark=""):
-    indents = {"initial_indent": mark, "subsequent_indent": " " * len(mark)}
-    return textwrap.fill(text, 140, break_long_words=False, break_on_hyphens=False, **indents)
+def is_application(row):
+    return "say" in next(iter(row["result"].report["ledgers"].values()))[0]["store"]["methods"]
 
 
 def cell(clause):
     return f"{clause.sole_path} only" if clause.sole_path else CELLS[clause.badge]
 
 
-def table(faults, results):
-    rows = [["store", *(f"{name} {word}" for name, word in COLUMNS.items()), "faults"], ["---"] * (len(COLUMNS) + 2)]
-    for store, result in results.items():
-        clauses = {clause.name: clause for clause in View(result.report).clauses}
-        numbers = [
-            str(number)
-            for number, fault in enumerate(faults, 1)
-            if any(store in cited["stores"] for cited in fault["witnesses"].values())
-        ]
-        title = f"[{STORES[store]['title']}]({FOLDER}/{store}.json.gz)"
-        rows.append([title, *(cell(clauses[name]) for name in COLUMNS), ", ".join(numbers)])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+def table(subject, rows, faults):
+    headings = [subject, *(f"{name} {word}" for name, word in COLUMNS.items()), "faults", "gates, day"]
+    lines = [headings, ["---"] * len(headings)]
+    for row in rows:
+        report = row["result"].report
+        clauses = {clause.name: clause for clause in View(report).clauses}
+        numbers = ", ".join(str(number) for number, fault in enumerate(faults, 1) if citations(fault, [row]))
+        title = f"[{row['title']}]({FOLDER}/{row['name']}.json.gz)"
+        dated = "{gate_version}, {started_at:.10}".format_map(report["reports"][0])
+        lines.append([title, *(cell(clauses[name]) for name in COLUMNS), numbers, dated])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def item(finding, mark):
-    """Its words, and a line that names its clauses, or else its layers, and links its witnesses."""
-    witnesses = finding["witnesses"]
-    layers = dict.fromkeys(pattern.partition(":")[0] for cited in witnesses.values() for pattern in cited["checks"])
+def item(finding, rows, mark):
+    """Its words, and a line that names its layers and their clauses, and links its witnesses."""
+    cited = citations(finding, rows)
+    layers = dict.fromkeys(pattern.partition(":")[0] for _, each in cited for pattern in each["checks"])
     clause_of = {layer: name for name, clause in ALL_CLAUSES.items() for layer in clause.layers}
     names = ", ".join(f"`{layer}`" + (f" ({clause_of[layer]})" if layer in clause_of else "") for layer in layers)
-    labels = {name: cited.get("label", "witness") for name, cited in witnesses.items()}
-    links = ", ".join(f"[{label}]({FOLDER}/witnesses/{name}.py)" for name, label in labels.items())
-    ending = f"{names}; {'witnesses: ' if len(witnesses) > 1 else ''}{links}."
-    return wrapped(f"**{finding['title']}.** {finding['text']}", mark) + f"\n{' ' * len(mark)}{ending}"
-
-
-def page(words, results):
-    check(words["findings"], results)
-    faults, left = ([each for each in words["findings"] if kind(each) == name] for name in (FAULT, LEFT))
-    days = " and ".join(sorted({result.report["reports"][0]["started_at"][:10] for result in results.values()}))
-    parts = [
-        "# Results on real stores",
-        wrapped(words["introduction"].format(days=days)),
-        table(faults, results),
-        wrapped(words["legend"]),
-        "## Faults, worst first",
-        "\n".join(item(each, f"{number}. ") for number, each in enumerate(faults, 1)),
-        wrapped(words["after_faults"]),
-        "## Work that is left to the application",
-        wrapped(words["before_left"]),
-        "\n".join(item(each, "- ") for each in left),
-        "## Check a finding",
-        wrapped(words["how_to_check"]),
-        "\n".join(["```sh", *words["commands"], "```"]),
-        "## Limits",
-        "\n".join(wrapped(limit, "- ") for limit in words["limits"]),
+    # A witness is labelled with its store's title, up to the version.
+    stores = {each["witness"]: re.split(r" \d", row["title"])[0] for row, each in cited}
+    links = [
+        f"[{store if len(stores) > 1 else 'witness'}]({FOLDER}/witnesses/{name}.py)" for name, store in stores.items()
     ]
-    return "\n\n".join(parts) + "\n"
+    indent = " " * len(mark)
+    words = textwrap.fill(
+        f"**{finding['title']}.** {finding['text']}",
+        140,
+        initial_indent=mark,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return f"{words}\n{indent}{names}; {'witnesses: ' if links[1:] else ''}{', '.join(links)}."
+
+
+def page(rows):
+    if found := [f"{row['name']}: {problem}" for row in rows for problem in problems(row)]:
+        sys.exit("\n".join(found))
+    faults, left = ([each for each in ranked("findings") if kind(each, rows) == name] for name in (FAULT, LEFT))
+    template = (HERE / "page.md").read_text("utf-8")
+    return template.format(
+        stores=table("store", [row for row in rows if not is_application(row)], faults),
+        applications=table("application", filter(is_application, rows), faults),
+        faults="\n".join(item(each, rows, f"{number}. ") for number, each in enumerate(faults, 1)),
+        left="\n".join(item(each, rows, "- ") for each in left),
+    )
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(*load()), "utf-8")
+    PAGE.write_text(page(published_rows()), "utf-8")
