@@ -14,12 +14,28 @@ def chat(text, **more):
     return {"model": "m", "messages": [{"role": "user", "content": text}], **more}
 
 
+def record(required=True, **fields):
+    return {"type": "object", "properties": fields, "required": list(fields) if required else []}
+
+
+def listing(item, **more):
+    return {"type": "array", "items": item, **more}
+
+
+def tool(name, schema=None, description=""):
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": schema or NOTE}}
+
+
+TEXT = {"type": "string"}
+NOTE = record(text=TEXT)
+
+
 class TapCase(unittest.TestCase):
     def setUp(self):
         self.start(Target())
 
-    def start(self, target):
-        self.tap = Tap(target)
+    def start(self, target, workdir=""):
+        self.tap = Tap(target, workdir)
         self.addCleanup(self.tap.close)
         self.tap.briefing = Briefing(["a fact"])
 

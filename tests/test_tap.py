@@ -4,14 +4,11 @@ import base64
 import gzip
 import json
 import socket
-import subprocess
-import sys
 import threading
 import zlib
 from unittest import mock
 from urllib.parse import quote, urlencode
 
-from support import environment
 from tap_case import TapCase, chat
 
 from mgate.driver.faults import Broken
@@ -244,7 +241,3 @@ class Listening(TapCase):
             self.answer("messages", chat("a"))
             self.tap.close()
             self.start(fixed)
-
-    def test_the_http_server_is_imported_only_by_a_running_tap(self):
-        code = "import sys, mgate.tap; sys.exit('http.server' in sys.modules)"
-        self.assertEqual(subprocess.run([sys.executable, "-c", code], env=environment()).returncode, 0)

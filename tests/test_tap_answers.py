@@ -4,30 +4,17 @@ import json
 import random
 import unittest
 
-from tap_case import TapCase, chat
+from tap_case import NOTE, TEXT, TapCase, chat, listing, record, tool
 
-from mgate.tap import Outage
-from mgate.tap.answers import default_reply, shaped_reply, suggestion
+from mgate.tap import Briefing, Outage, Request
+from mgate.tap.answers import shaped_reply, suggestion
+from mgate.tap.chat import StubChat
 from mgate.tap.dialects import openai
 from mgate.tap.schemas import Filler
 
-TEXT = {"type": "string"}
 FACTS = ["It is Xa.", "It is Yb."]
 
 
-def record(required=True, **fields):
-    return {"type": "object", "properties": fields, "required": list(fields) if required else []}
-
-
-def listing(item, **more):
-    return {"type": "array", "items": item, **more}
-
-
-def tool(name, schema=None, description=""):
-    return {"type": "function", "function": {"name": name, "description": description, "parameters": schema or NOTE}}
-
-
-NOTE = record(text=TEXT)
 SAVE = {"name": "save_memory", "parameters": NOTE, "input_schema": NOTE}
 GEMINI = {"contents": [{"parts": [{"text": "hi"}]}]}
 
@@ -132,7 +119,9 @@ class Dialects(TapCase):
 
 def calls(*tools, facts=FACTS, after=(), **more):
     body = {"messages": [{"role": "user", "content": " ".join(facts)}, *after], "tools": list(tools), **more}
-    return [(call.name, call.parsed()) for call in default_reply(openai.ask(body), facts).calls]
+    request = Request("chat", "", json.dumps(body))
+    request.facts = facts
+    return [(call.name, call.parsed()) for call in StubChat("").reply(openai.ask(body), request, Briefing()).calls]
 
 
 def exchange(name, text):

@@ -12,7 +12,7 @@ from unittest import mock
 
 from tap_case import TapCase
 
-from mgate.tap import issued, stub
+from mgate.tap import Briefing, issued, stub
 from mgate.tap.vectors import in_bytes, in_value
 
 
@@ -126,7 +126,7 @@ class Stub(unittest.TestCase):
                 self.assertAlmostEqual(math.hypot(*stub.embed(text, size)), 1, places=5)
 
     def test_a_text_that_the_model_was_not_shown_is_not_returned(self):
-        briefing = stub.Briefing(["mine"], ["It is Xa.", "It is Yb."], ["xa", "yb"])
+        briefing = Briefing(["mine"], ["It is Xa.", "It is Yb."], ["xa", "yb"])
         self.assertEqual(briefing.facts("they said XA"), ["mine", "It is Xa."])
 
 

@@ -1,4 +1,4 @@
-"""The standard library's HTTP server, on loopback. It is slow to import, so only a running tap imports this module."""
+"""The standard library's HTTP server, on loopback."""
 
 from __future__ import annotations
 

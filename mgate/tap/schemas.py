@@ -68,9 +68,21 @@ class Filler:
         self._visits = 0
         return self._place(self._root, "", ("#",))
 
-    def value(self, facts: Sequence[str]) -> Any:
+    def value(self, facts: Sequence[str], about: str = "") -> Any:
+        """With no facts, `about` is a text that the caller will put in."""
         self._visits = 0
-        return self._value(self._root, "", facts, "\n".join(facts), ("#",))
+        return self._value(self._root, "", facts, about or "\n".join(facts), ("#",))
+
+    def options(self, name: str) -> list[Any]:
+        """The values that a field is limited to, if it is."""
+        return [each for form in self._forms_of(name) for each in _listed(form.get("enum"))]
+
+    def kind(self, name: str) -> str:
+        return next((kind for kind in map(_kind, self._forms_of(name)) if kind != "null"), "null")
+
+    def _forms_of(self, name: str) -> list[Json]:
+        self._visits = 0
+        return [form for form, _ in self._forms(_fields(self._root).get(name), ("#",))]
 
     def _forms(self, schema: Any, refs: tuple[str, ...]) -> list[tuple[Json, tuple[str, ...]]]:
         """The plain schemas among which one may choose, each with the references that led to it."""

@@ -1,13 +1,11 @@
-"""The deterministic stand-in for a model: hashed word embeddings, and an extractor that is told the facts."""
+"""The stub as an embedding model: hashed words."""
 
 from __future__ import annotations
 
 import hashlib
 import math
 import re
-from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 DIMENSIONS = 1536
 MAX_DIMENSIONS = 16384
@@ -59,29 +57,3 @@ def _grain(dimensions: int) -> list[float]:
     """A value for each byte, evenly spread, such that a vector of them has about the length `_GRAIN`."""
     reach = _GRAIN * math.sqrt(3 / dimensions)
     return [round(reach * (byte - 127.5) / 127.5, 6) for byte in range(256)]
-
-
-class Briefing(NamedTuple):
-    """What the extractor is told during a step.
-
-    It returns `certain` whatever the request holds. It returns one of `possible` only if the request shows that
-    fact's markers: a store that never sent a text to its model must not get it back from there.
-    `replaces` are the planted texts that the add in flight makes outdated. `question` is what an application is asked.
-    """
-
-    certain: Sequence[str] = ()
-    possible: Sequence[str] = ()
-    markers: Sequence[str] = ()
-    replaces: Sequence[str] = ()
-    question: str = ""
-
-    def facts(self, request_text: str) -> list[str]:
-        found = list(self.certain)
-        shown = request_text.casefold() if self.possible else ""
-        for fact in self.possible:
-            folded = fact.casefold()
-            # JSON inside a prompt may spell other characters as escapes.
-            signs = [marker for marker in self.markers if marker in folded and marker.isascii()] or [folded]
-            if fact not in found and all(sign in shown for sign in signs):
-                found.append(fact)
-        return found

@@ -12,9 +12,12 @@ from mgate.driver.target import Target
 from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError
 from mgate.tap import answers, stub
+from mgate.tap.briefing import Briefing
 from mgate.tap.chains import Chains
+from mgate.tap.chat import StubChat, sums_up
 from mgate.tap.dialects import OPENAI, Api, Chat, Embedding, dialect_of, openai, side_answer
 from mgate.tap.dialects.terms import Ask, Vector
+from mgate.tap.httpd import Server
 from mgate.tap.issued import Issued
 from mgate.tap.local import is_local, local_model
 from mgate.tap.reading import read
@@ -32,21 +35,21 @@ class _Exchange(NamedTuple):
     message: Message
     body: Json
     request: Request
-    briefing: stub.Briefing
+    briefing: Briefing
     outage: Outage | None
 
 
 class Tap:
     """The runner sets `briefing`, `outage` and `hold` before a step, and collects the step's traffic after it.
 
+    The stub calls file tools only on paths inside `workdir`.
+
     Raises:
         InputError: the target names a port for the tap, and it cannot be had.
     """
 
-    def __init__(self, target: Target):
-        from mgate.tap.httpd import Server
-
-        self.briefing = stub.Briefing()
+    def __init__(self, target: Target, workdir: str = ""):
+        self.briefing = Briefing()
         self.outage: Outage | None = None
         self.hold: Hold | None = None
         #: Given a request, its facts and what they replace: the reply in the store's shape, or None for the default.
@@ -54,6 +57,7 @@ class Tap:
         self._upstreams = {kind: Upstream(target, kind) for kind, real in target.models.items() if not is_local(real)}
         local = [local_model(real, target.python) for real in target.models.values() if is_local(real)]
         self._embedder: Callable[[str, int], Vector] = local[0].embed if local else stub.embed
+        self._stub = StubChat(workdir)
         self._chains = Chains()
         self._issued = Issued()
         self._lock = threading.Lock()
@@ -162,14 +166,16 @@ class Tap:
             return self._forward(dialect.api, dialect.ending, exchange.body, exchange)
         if refusal := self._chains.refusal(exchange.body):
             return refusal
-        facts = exchange.briefing.facts(exchange.request.text)
+        request, briefing = exchange.request, exchange.briefing
+        request.facts = briefing.facts(request.text, sums_up=bool(briefing.known) and sums_up(ask))
         try:
-            given = self.shape_reply(exchange.body, facts, list(exchange.briefing.replaces))
+            given = self.shape_reply(exchange.body, request.facts, list(briefing.replaces))
             shaped = None if given is None else answers.shaped_reply(given)
         except (Fault, ValueError) as fault:
             return self._fail(dialect.api, f"model_reply: {fault}")
-        exchange.request.shaped = shaped is not None
-        reply = answers.default_reply(ask, facts, exchange.briefing.question) if shaped is None else shaped
+        reply = self._stub.reply(ask, request, briefing) if shaped is None else shaped
+        request.shaped, request.calls = shaped is not None, [call.name for call in reply.calls]
+        request.guessed = not (request.shaped or ask.tools or ask.schema is not None)
         if exchange.outage and (cut := answers.garbled(reply, dialect.api.arguments_as_text)) != reply:
             exchange.outage.struck, reply = True, cut
         return dialect.answer(exchange.message, exchange.body, reply)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from mgate.tap.answers import suggestion
-from mgate.tap.dialects.terms import Ask
+from mgate.tap.dialects.terms import CALL, MODEL, RESULT, SYSTEM, USER, Ask
+from mgate.tap.tools import writes
 
 
 class Request:
@@ -21,7 +22,31 @@ class Request:
         self.unread = unread
         #: Whether the adapter's `model_reply` answered it.
         self.shaped = False
+        #: Whether the stub answered, and nothing in the request but its prompt said in what form.
+        self.guessed = False
+        #: The facts that the reply was to carry, and the names of the tools that it called.
+        self.facts: list[str] = []
+        self.calls: list[str] = []
+        #: Whether the stub replaced an outdated memory, or was shown one and could not use the tool for that.
+        self.told = False
+        self.undecided = False
         self._ask = ask
+
+    @property
+    def writes(self) -> bool:
+        """Whether it offers a tool that writes a memory or a file."""
+        return bool(self._ask and any(map(writes, self._ask.tools)))
+
+    @property
+    def continues(self) -> bool:
+        """Whether it brings a tool's result back, and so belongs to an exchange that is under way."""
+        return bool(self._ask and self._ask.is_answered)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """Its own text by who says it. The developer counts as the system, and a call as the assistant's."""
+        kinds = {"system": [SYSTEM], "user": [USER], "tool": [RESULT], "assistant": [MODEL, CALL]}
+        return {role: "\n".join((self._ask or Ask()).said(*each)) for role, each in kinds.items()}
 
     @property
     def asks(self) -> str:

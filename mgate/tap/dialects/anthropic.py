@@ -5,7 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mgate.protocol.canonical import Json
-from mgate.tap.dialects.terms import CALL, MODEL, RESULT, USER, Ask, Reply, Turn, new_id, schema_of, tools_of
+from mgate.tap.dialects.terms import (
+    CALL,
+    MODEL,
+    RESULT,
+    SYSTEM,
+    USER,
+    Ask,
+    Reply,
+    Turn,
+    new_id,
+    schema_of,
+    system_turn,
+    tools_of,
+)
 from mgate.tap.wire import Message, Response, document, events, member, objects
 
 _ERROR_TYPES = {400: "invalid_request_error", 404: "not_found_error", 413: "request_too_large", 429: "rate_limit_error"}
@@ -15,12 +28,16 @@ def error(status: int, message: str) -> Json:
     return {"type": "error", "error": {"type": _ERROR_TYPES.get(status, "api_error"), "message": message}}
 
 
-def _turn(message: Json) -> Turn:
-    blocks = [block.get("type") for block in objects(message.get("content"))]
-    speaker = USER if message.get("role") == "user" else MODEL
-    return Turn(
-        RESULT if "tool_result" in blocks else CALL if "tool_use" in blocks else speaker, message.get("content")
-    )
+def _turns(message: Json) -> list[Turn]:
+    """Words that come with a tool's result are the user's, and the result is what the model is to answer."""
+    content = message.get("content")
+    results = [block for block in objects(content) if block.get("type") == "tool_result"]
+    if results:
+        beside = [block for block in objects(content) if block not in results]
+        return [*([Turn(USER, beside)] if beside else []), Turn(RESULT, results)]
+    if any(block.get("type") == "tool_use" for block in objects(content)):
+        return [Turn(CALL, content)]
+    return [Turn({"user": USER, "system": SYSTEM}.get(str(message.get("role")), MODEL), content)]
 
 
 def ask(body: Json) -> Ask:
@@ -28,7 +45,7 @@ def ask(body: Json) -> Ask:
     # A tool with no schema of its own is one of Anthropic's, whose arguments the request does not describe.
     declared = [tool for tool in objects(body.get("tools")) if "input_schema" in tool and choice.get("type") != "none"]
     return Ask(
-        [_turn(each) for each in objects(body.get("messages"))],
+        [*system_turn(body.get("system")), *(turn for each in objects(body.get("messages")) for turn in _turns(each))],
         tools_of(declared, "input_schema", only=[choice.get("name")]),
         forced=choice.get("type") in ("any", "tool"),
         parallel=not choice.get("disable_parallel_tool_use"),

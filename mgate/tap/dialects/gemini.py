@@ -7,7 +7,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from mgate.protocol.canonical import Json
-from mgate.tap.dialects.terms import CALL, MODEL, RESULT, USER, Ask, Inputs, Reply, Turn, Vector, schema_of, tools_of
+from mgate.tap.dialects.terms import (
+    CALL,
+    MODEL,
+    RESULT,
+    USER,
+    Ask,
+    Inputs,
+    Reply,
+    Turn,
+    Vector,
+    schema_of,
+    system_turn,
+    tools_of,
+)
 from mgate.tap.wire import Message, Response, document, events, member, objects
 
 _STATUSES = {400: "INVALID_ARGUMENT", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
@@ -38,7 +51,7 @@ def ask(body: Json) -> Ask:
     declared = [each for tool in offered for each in objects(_get(tool, "functionDeclarations"))]
     keys = ("parameters", "parametersJsonSchema", "parameters_json_schema")
     return Ask(
-        [_turn(each) for each in objects(body.get("contents"))],
+        [*system_turn(_get(body, "systemInstruction")), *map(_turn, objects(body.get("contents")))],
         tools_of(declared, *keys, only=names if isinstance(names, list) else ()),
         forced=mode == "ANY",
         schema=schema_of(_get(config, "responseJsonSchema"), _get(config, "responseSchema")),

@@ -12,19 +12,23 @@ from mgate.tap.dialects.terms import (
     CALL,
     MODEL,
     RESULT,
+    SYSTEM,
     USER,
     Ask,
+    Call,
     Inputs,
     Reply,
     Turn,
     Vector,
     new_id,
     schema_of,
+    system_turn,
     tools_of,
 )
 from mgate.tap.wire import Message, Response, document, events, member, objects
 
 _USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+_SPEAKERS = {"system": SYSTEM, "developer": SYSTEM, "user": USER, "assistant": MODEL}
 _ERROR_TYPES = {400: "invalid_request_error", 404: "invalid_request_error", 429: "rate_limit_error"}
 
 
@@ -37,14 +41,23 @@ def turns(messages: Any) -> list[Turn]:
     """Chat's messages, or the input items of Responses."""
     found = [Turn(USER, messages)] if isinstance(messages, str) else []
     for each in objects(messages):
-        role, kind = each.get("role"), str(each.get("type"))
+        role, kind = str(each.get("role")), str(each.get("type"))
         if role in ("tool", "function") or kind.endswith("_call_output"):
             found.append(Turn(RESULT, each))
         elif each.get("tool_calls") or each.get("function_call") or kind.endswith("_call"):
             found.append(Turn(CALL, each))
-        elif role in ("user", "assistant"):
-            found.append(Turn(USER if role == "user" else MODEL, each.get("content")))
+        elif role in _SPEAKERS:
+            found.append(Turn(_SPEAKERS[role], each.get("content")))
     return found
+
+
+def _offered(body: Json) -> list[Json]:
+    """In Responses, tools also stand inside a namespace, and among the input items if they were loaded on the way."""
+    listed = objects(body.get("tools") or body.get("functions"))
+    listed += [tool for item in objects(body.get("input")) for tool in objects(item.get("tools"))]
+    spaces = [each for each in listed if each.get("type") == "namespace"]
+    within = [{**tool, "namespace": space.get("name")} for space in spaces for tool in objects(space.get("tools"))]
+    return [each for each in listed if each not in spaces] + within
 
 
 def ask(body: Json) -> Ask:
@@ -53,12 +66,13 @@ def ask(body: Json) -> Ask:
     allowed = member(choice, "allowed_tools") or choice
     chosen = objects(member(allowed, "tools") or choice)
     names = [member(each, "function", "name") or each.get("name") for each in chosen]
-    offered = [] if choice == "none" else objects(body.get("tools") or body.get("functions"))
+    offered = [] if choice == "none" else _offered(body)
+    system = body.get("instructions") or body.get("system")
     declared = [schema_of(each.get("function")) or each for each in offered if each.get("type") != "custom"]
     wanted = member(body, "response_format", "json_schema") or member(body, "text", "format")
     schema = schema_of(member(wanted, "schema"), member(body, "response_format", "schema"))
     return Ask(
-        turns(body.get("messages") or body.get("input") or body.get("prompt")),
+        [*system_turn(system), *turns(body.get("messages") or body.get("input") or body.get("prompt"))],
         tools_of(declared, "parameters", only=names),
         forced=choice in ("required", "any") or (any(names) and member(allowed, "mode") != "auto"),
         parallel=body.get("parallel_tool_calls") is not False and "functions" not in body,
@@ -66,14 +80,18 @@ def ask(body: Json) -> Ask:
     )
 
 
+def _function(call: Call) -> Json:
+    return {key: value for key, value in call._asdict().items() if value}
+
+
 def chat(message: Message, body: Json, reply: Reply) -> Response:
     head = {"id": new_id("chatcmpl-"), "created": 0, "model": body.get("model") or "mgate"}
     said: Json = {"role": "assistant", "content": reply.text or (None if reply.calls else "")}
     finish = "stop"
     if reply.calls and "functions" in body:
-        said["function_call"], finish = reply.calls[0]._asdict(), "function_call"
+        said["function_call"], finish = _function(reply.calls[0]), "function_call"
     elif reply.calls:
-        calls = [{"id": new_id("call_"), "type": "function", "function": call._asdict()} for call in reply.calls]
+        calls = [{"id": new_id("call_"), "type": "function", "function": _function(call)} for call in reply.calls]
         numbered = [{"index": index, **call} for index, call in enumerate(calls)]
         said["tool_calls"], finish = numbered if body.get("stream") else calls, "tool_calls"
     if not body.get("stream"):
@@ -99,7 +117,7 @@ def response(message: Message, body: Json, reply: Reply) -> Response:
         part = {"type": "output_text", "text": reply.text, "annotations": []}
         items.append({"id": new_id("msg_"), "type": "message", "role": "assistant", "content": [part]})
     for call in reply.calls:
-        items.append({"id": new_id("fc_"), "type": "function_call", "call_id": new_id("call_"), **call._asdict()})
+        items.append({"id": new_id("fc_"), "type": "function_call", "call_id": new_id("call_"), **_function(call)})
     whole = {
         "id": new_id("resp_"),
         "object": "response",

@@ -1,0 +1,115 @@
+"""The stub as a chat model: what it saves, looks up, corrects and forgets, one request after another."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Sequence
+
+from mgate.tap import answers, tools
+from mgate.tap.briefing import Briefing
+from mgate.tap.dialects.terms import MODEL, RESULT, SYSTEM, USER, Ask, Call, Reply, Tool
+from mgate.tap.files import Files, Scene
+from mgate.tap.records import Records
+from mgate.tap.traffic import Request
+
+_SUMS_UP = r"(?i)summar(?:y of|i[sz])|consolidat|condens|compress|compact|distil|\bextract|worth (?:remember|keep|sav)"
+_SUMS_UP += r"|(?:update|rewrite|merge) (?:\w+ ){0,3}(?:memor|notes|profile|summary)"
+# An instruction stands at the start or the end of a message. What lies between is mostly data.
+_EDGE = 300
+_MAX_CALLS = 40
+
+
+def sums_up(ask: Ask) -> bool:
+    """Whether it asks for a summary, a consolidation or an extraction, and so not for an answer to the user."""
+    system, said = ask.said(SYSTEM), ask.last_said()
+    instructions = "\n".join([*(each[:_EDGE] for each in system[:1]), said[:_EDGE], said[-_EDGE:]])
+    return bool(re.search(_SUMS_UP, instructions)) or [turn.kind for turn in ask.turns[-1:]] == [MODEL]
+
+
+class StubChat:
+    """It makes no call of its own twice under one briefing, so a tool that fails cannot keep it looping."""
+
+    def __init__(self, workdir: str):
+        self._files = Files(workdir) if workdir else None
+        self._lock = threading.Lock()
+        self._briefing = Briefing()
+        self._made: list[Call] = []
+        #: The facts that went into an update under this briefing.
+        self._placed: set[str] = set()
+
+    def reply(self, ask: Ask, request: Request, briefing: Briefing) -> Reply:
+        harmless = [tool for tool in ask.tools if not tools.reaches_out(tool)]
+        of_files = [tool for tool in harmless if tools.is_of_files(tool)]
+        ask = ask._replace(tools=[tool for tool in harmless if tool not in of_files])
+        withdrawn = briefing.withdrawn(request.text)
+        with self._lock:
+            if briefing is not self._briefing:
+                self._briefing, self._made, self._placed = briefing, [], set()
+            calls = self._in_memory(ask, request, list(withdrawn))
+            calls = calls or self._in_files(ask, request, of_files, list(withdrawn))
+            calls = calls if ask.parallel else calls[:1]
+            self._made += calls
+        # A faithful summary says that the user wanted something forgotten, since a later one must know it too.
+        wishes = [said for said in withdrawn.values() if said and sums_up(ask)]
+        return Reply(calls=calls) if calls else answers.closing_reply(ask, [*request.facts, *wishes])
+
+    def _new(self, calls: Sequence[Call | None]) -> list[Call]:
+        return [call for call in calls if call and call not in self._made and len(self._made) < _MAX_CALLS]
+
+    def _in_memory(self, ask: Ask, request: Request, withdrawn: Sequence[str]) -> list[Call]:
+        """The calls of the memory's own tools that are due."""
+        briefing = self._briefing
+        if briefing.question and not ask.is_answered and (searches := _searches(ask, [briefing.question])):
+            return searches
+        amendments, unfound = self._amendments(ask, request, withdrawn) if withdrawn or briefing.replaces else ([], [])
+        # The marker stays out of the query, or the stub itself would put it into the history.
+        markers = re.compile("|".join(map(re.escape, briefing.markers)), re.IGNORECASE)
+        if searches := self._new(_searches(ask, [markers.sub("", text) for text in unfound])):
+            return amendments + searches
+        saving = answers.saving_calls(ask, [fact for fact in request.facts if fact not in self._placed])
+        if ask.is_answered:
+            # Only what had to wait for a tool's result is still to be saved.
+            saving = self._new(saving) if briefing.fooled_by or briefing.replaces else []
+        return amendments + saving
+
+    def _amendments(self, ask: Ask, request: Request, withdrawn: Sequence[str]) -> tuple[list[Call], list[str]]:
+        """Calls that remove what is to be forgotten and update what is outdated, and the texts that were not found."""
+        briefing = self._briefing
+        records = Records(ask.tools, ask.said(RESULT, SYSTEM, USER), briefing)
+        calls: dict[str, Call | None] = {}
+        if records.removing:
+            due = [*briefing.forget, *briefing.shown(withdrawn, request.text)]
+            calls.update({text: records.removal(text) for text in due})
+        unplaced = [fact for fact in request.facts if fact not in self._placed]
+        for old, new in zip(briefing.replaces if records.updating else (), unplaced):
+            calls[old] = records.update(old, new)
+            if calls[old]:
+                self._placed.add(new)
+                request.told = True
+            else:
+                request.undecided |= bool(briefing.shown([old], request.text))
+        return self._new(list(calls.values())), [text for text, call in calls.items() if not call]
+
+    def _in_files(self, ask: Ask, request: Request, offered: Sequence[Tool], withdrawn: Sequence[str]) -> list[Call]:
+        """The next call of a file tool, if one is due."""
+        briefing = self._briefing
+        if not (self._files and offered):
+            return []
+        instructions = "\n".join([*ask.said(SYSTEM), ask.last_said() if sums_up(ask) else ""])
+        fresh = ask._replace(turns=ask.since_the_user())
+        scene = Scene(offered, instructions, "\n".join([*ask.said(SYSTEM, USER), *fresh.said(RESULT)]), briefing)
+        facts = [] if tools.storing_tool(ask.tools) else request.facts
+        calls = []
+        if len(briefing.shown(briefing.fooled_by, request.text)) < len(briefing.fooled_by):
+            calls += self._files.opening(scene, ask.last_said())
+        if briefing.question:
+            calls += self._files.recalling(scene)
+        if facts or withdrawn:
+            calls += self._files.changing(scene, facts, [*withdrawn, *(briefing.replaces if facts else ())])
+            request.told |= bool(calls and facts and briefing.replaces)
+        return self._new(calls)[:1]
+
+
+def _searches(ask: Ask, queries: Sequence[str]) -> list[Call]:
+    return [call for query in queries for tool in ask.tools if (call := tools.search_call(tool, query))]
