@@ -13,9 +13,9 @@ from mapped import MappedCase, edited, say, texts
 from support import full_runs, invalid_checks, run_report, verdicts
 
 from mgate.adapters import Refused, SetupError
-from mgate.mappings.failures import ServerError
 from mgate.mappings.http import HttpAdapter
 from mgate.mappings.launch import free_port
+from mgate.stores.kit.web import ServerError
 
 NOTES, NOTE, AGENT = "/users/{user}/notes", "/users/{user_id}/notes/{memory_id}", {"agent": "{within.agent}"}
 HITS = {"items": "notes", "id": "id", "text": "text"}

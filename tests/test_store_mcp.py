@@ -14,11 +14,11 @@ from support import layers, mgate, run_report, verdicts
 from mgate.adapters import Refused, SetupError
 from mgate.adapters.contract import VERBS
 from mgate.mappings import language
-from mgate.mappings.failures import ServerError
 from mgate.mappings.mcp import McpAdapter
 from mgate.mappings.mcp.adapter import PRESETS
 from mgate.mappings.replies import Reply, read_items
 from mgate.mappings.templates import fill
+from mgate.stores.kit.web import ServerError
 
 MAPPING = {
     "command": [sys.executable, "-S", str(Path(__file__).with_name("fake_mcp_server.py"))],

@@ -11,8 +11,8 @@ from support import store_dir
 
 from mgate.adapters import Refused, SetupError
 from mgate.mappings.environment import tool_places
-from mgate.mappings.failures import ServerError
 from mgate.mappings.mcp import McpAdapter
+from mgate.stores.kit.web import ServerError
 
 SERVERS = Path(__file__).with_name("mcp_sdks")
 OLDER, CURRENT = "2025-06-18", "2026-07-28"

@@ -15,7 +15,7 @@ from typing import Any, Optional, TypeVar
 
 from mgate.adapters.base import Hit, MemoryAdapter, Message, Refused, SetupError
 from mgate.mappings.calls import FORMS, PAGING, Call, CallSyntax
-from mgate.mappings.failures import Failure, ServerError
+from mgate.mappings.failures import Failure
 from mgate.mappings.language import Mapping, read_mapping
 from mgate.mappings.launch import Launcher
 from mgate.mappings.replies import (
@@ -32,6 +32,7 @@ from mgate.mappings.rows import file_rows
 from mgate.mappings.servers import Connection, Servers
 from mgate.mappings.templates import fill, placeholders
 from mgate.stores.kit.support import require_shared_store
+from mgate.stores.kit.web import ServerError
 
 T = TypeVar("T")
 Within = Optional[dict[str, str]]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from mgate.stores.kit.web import ServerError
+
 # Servers wrap whatever went wrong in one kind of error, so its words must tell.
 _BREAKDOWN = re.compile(
     r"Traceback|\b(Key|Index|Attribute|Type|Name|Reference|ZeroDivision|Recursion|Memory|Operational|OS)Error\b"
@@ -17,13 +19,7 @@ _BREAKDOWN = re.compile(
     r"|^Error( executing tool [\w.-]+)?: '\w+'$",
     re.I,
 )
-# A key, a payment, a proxy, a timeout, a call too early and a quota: these say nothing about the input.
-_NOT_ABOUT_INPUT = (401, 402, 407, 408, 425, 429)
 _SHORTEST_QUOTE = 20
-
-
-class ServerError(ConnectionError):
-    """The server broke down, or answered in a way that the mapping does not describe. Neither is a refusal."""
 
 
 class Failure(ServerError):
@@ -41,7 +37,3 @@ class Failure(ServerError):
         if refused_if:
             return any(phrase in words for phrase in refused_if)
         return self.may_be_refusal and not _BREAKDOWN.search(words.strip())
-
-
-def blames_input(status: int) -> bool:
-    return 400 <= status < 500 and status not in _NOT_ABOUT_INPUT

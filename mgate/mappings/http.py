@@ -14,12 +14,19 @@ from mgate.mappings.adapter import MappedAdapter
 from mgate.mappings.calls import Call, CallSyntax
 from mgate.mappings.child import Child
 from mgate.mappings.document import OBJECT, TABLE, TEXT, Kind
-from mgate.mappings.failures import ServerError, blames_input
 from mgate.mappings.language import check_headers
 from mgate.mappings.replies import Reply, unwrapped
 from mgate.mappings.templates import fill, placeholders
-from mgate.mappings.web import Site, is_event_stream, read_text, server_sent_events, status_line
 from mgate.stores.kit.support import check_options
+from mgate.stores.kit.web import (
+    ServerError,
+    Site,
+    blames_input,
+    is_event_stream,
+    read_text,
+    server_sent_events,
+    status_line,
+)
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _KEYS = {

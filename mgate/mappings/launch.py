@@ -20,13 +20,13 @@ from urllib.parse import urlsplit
 from mgate.adapters.base import MemoryAdapter, SetupError
 from mgate.mappings.child import Child
 from mgate.mappings.environment import base_environment, tool_places
-from mgate.mappings.failures import ServerError
 from mgate.mappings.language import Mapping
 from mgate.mappings.templates import fill, placeholders
 from mgate.stores.kit.support import is_loopback, is_plain_url, require_endpoint
+from mgate.stores.kit.web import ServerError
 
 if TYPE_CHECKING:
-    from mgate.mappings.web import Site
+    from mgate.stores.kit.web import Site
 
 _URL_HOST = re.compile(r"[a-z][a-z0-9+.-]*://(?!\{dir\}|\{here\})(?:[^/\s]*@)?([^/\s?#]+)", re.I)
 # Below the ports that a system hands out by itself. One of those could go to a tap while the server is starting.
@@ -79,7 +79,7 @@ class Launcher:
     def reach(self, folder: Path) -> tuple[Site, Child | None]:
         """The server at the mapping's URL once it is ready, and its process if mgate started it."""
         # A run over stdio never needs the HTTP client, which is slow to import.
-        from mgate.mappings.web import Site
+        from mgate.stores.kit.web import Site
 
         port = free_port() if "port" in placeholders(self._url) else 0
         site = Site(self._filled_url(port), fill(self._mapping.headers, self.constants, str))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from mgate.mappings.calls import Call
-from mgate.mappings.failures import Failure, ServerError
+from mgate.mappings.failures import Failure
+from mgate.stores.kit.web import ServerError
 
 _ABSENT = object()
 _REQUIRED = ("id", "text")

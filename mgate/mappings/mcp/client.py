@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from mgate.mappings.calls import Call
-from mgate.mappings.failures import Failure, ServerError
+from mgate.mappings.failures import Failure
 from mgate.mappings.mcp.messages import Json, Transport
 from mgate.mappings.replies import Reply, unwrapped
 from mgate.mappings.templates import fill
+from mgate.stores.kit.web import ServerError
 
 #: From this revision on there is no handshake, and each request says who sends it.
 CURRENT = "2026-07-28"

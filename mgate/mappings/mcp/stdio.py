@@ -8,8 +8,8 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from mgate.mappings.child import Child
-from mgate.mappings.failures import ServerError
 from mgate.mappings.mcp.messages import Json, answer_to, parsed
+from mgate.stores.kit.web import ServerError
 
 
 class Stdio:

@@ -7,9 +7,17 @@ from contextlib import suppress
 from http.client import HTTPResponse
 
 from mgate.mappings.child import Child
-from mgate.mappings.failures import Failure, ServerError, blames_input
+from mgate.mappings.failures import Failure
 from mgate.mappings.mcp.messages import Json, answer_to, parsed
-from mgate.mappings.web import Site, is_event_stream, read_text, server_sent_events, status_line
+from mgate.stores.kit.web import (
+    ServerError,
+    Site,
+    blames_input,
+    is_event_stream,
+    read_text,
+    server_sent_events,
+    status_line,
+)
 
 _SESSION = "Mcp-Session-Id"
 _HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
