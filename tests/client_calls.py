@@ -14,7 +14,7 @@ import openai
 from google import genai
 from langchain_openai import OpenAIEmbeddings
 from pydantic import BaseModel, Field
-from tap_case import TapCase
+from tap_case import NOTE, TapCase
 
 from mgate.tap import Outage, stub
 from mgate.tap.schemas import Filler
@@ -126,6 +126,34 @@ class Clients(TapCase):
             self.ollama.embeddings("m", "a b").embedding,
         ):
             self.assertEqual([round(value, 6) for value in vector], stub.embed("a b"))
+
+    def test_vertex_gets_embeddings_of_the_size_that_it_asks_for_by_both_its_paths(self):
+        vertex = genai.Client(vertexai=True, api_key="k", http_options={"base_url": self.tap.url})
+        for model, verb in (("text-embedding-005", ":predict"), ("gemini-embedding-2", ":embedContent")):
+            reply = vertex.models.embed_content(model=model, contents="a b", config={"output_dimensionality": 8})
+            self.assertEqual(reply.embeddings[0].values, stub.embed("a b", 8))
+            self.assertTrue(self.last().path.endswith(verb))
+
+    def test_a_tool_in_a_namespace(self):
+        save = {"type": "function", "name": "save_memory", "parameters": NOTE}
+        space = {"type": "namespace", "name": "notes", "description": "Notes.", "tools": [save]}
+        (call,) = self.openai.responses.create(model="m", input="hi", tools=[space]).output
+        self.assertEqual((call.namespace, call.name, call.arguments), ("notes", "save_memory", '{"text": "a fact"}'))
+
+    def test_what_each_client_gives_by_reference_is_unread(self):
+        url, types = "https://example.com/notes.pdf", genai.types
+        document = {"role": "user", "content": [{"type": "document", "source": {"type": "url", "url": url}}]}
+        search = types.Tool(file_search=types.FileSearch(file_search_store_names=["s"]))
+        for contents, tools in (
+            (types.Part.from_uri(file_uri=url, mime_type="application/pdf"), None),
+            (types.Part(text="hi", thought_signature=b"\x01\xff"), None),
+            ("hi", [search]),
+        ):
+            self.gemini.models.generate_content(model="m", contents=contents, config={"tools": tools})
+        self.anthropic.messages.create(**{**self.claude, "messages": [document]})
+        self.anthropic.messages.create(**self.claude, container="container_1")
+        self.openai.responses.create(model="m", input="hi", tools=[{"type": "file_search", "vector_store_ids": ["v"]}])
+        self.assertEqual([bool(each.unread) for each in self.tap.collect().requests], [True] * 6)
 
     def test_listings_are_answered_and_not_recorded(self):
         for listed in (self.openai.models.list(), self.anthropic.models.list(), self.gemini.models.list()):

@@ -42,7 +42,6 @@ class Recording(TapCase):
             "chunks": ("chat/completions", iter([BODY[:50], BODY[50:]]), {}),
             "UTF-16": ("chat/completions", raw.encode("utf-16"), {}),
             "UTF-16 with no mark": ("chat/completions", raw.encode("utf-16-be"), {}),
-            "another charset": ("x", SECRET.encode("gb18030"), {"Content_Type": "text/plain; charset=gb18030"}),
             "JSON in a prompt": ("chat/completions", chat(f"Known: {json.dumps([json.dumps(SECRET)])}"), {}),
             "bytes in a prompt": ("chat/completions", chat(f"Known: {utf8!r}"), {}),
             "HTML in a prompt": ("chat/completions", chat(SECRET.encode("ascii", "xmlcharrefreplace").decode()), {}),
@@ -98,12 +97,59 @@ class Recording(TapCase):
             ("responses", {"input": [{"type": "item_reference", "id": "msg_1"}]}, {}, "item_reference"),
             ("responses", {"input": [{"content": [{"type": "input_file", "file_id": "f"}]}]}, {}, "a file"),
             ("responses", {"input": [{"type": "compaction", "encrypted_content": "x"}]}, {}, "encrypted"),
+            ("x", SECRET.encode("gb18030"), {}, "binary"),
+            ("responses", {"input": [{"content": [{"type": "input_file", "file_data": PNG}]}]}, {}, "binary"),
             ("models/m:generateContent", {"cachedContent": "cachedContents/1"}, {}, "cachedContent"),
             ("embeddings", None, {"Content_Length": "many"}, "not a number"),
         ):
             with self.subTest(advice):
                 self.send(path, body, **headers)
                 self.assertIn(advice, self.last().unread)
+
+    def test_what_the_model_would_fetch_or_decrypt_is_unread_in_each_dialect(self):
+        url = "https://example.com/notes"
+        parts = {
+            "a file": (
+                {"type": "image_url", "image_url": {"url": url}},
+                {"type": "input_image", "image_url": url},
+                {"type": "document", "source": {"type": "url", "url": url}},
+                {"type": "document_url", "document_url": url},
+                {"fileData": {"fileUri": url}},
+            ),
+            "encrypted": (
+                {"type": "reasoning", "encrypted_content": "x"},
+                {"type": "redacted_thinking", "data": "x"},
+                {"type": "thinking", "thinking": "In short.", "signature": "x"},
+                {"type": "web_search_result", "encrypted_content": "x"},
+                {"text": "a", "thoughtSignature": "x"},
+            ),
+        }
+        hosted = (
+            {"container": "container_1"},
+            {"mcp_servers": [{"url": url}]},
+            {"data_sources": [{"type": "azure_search"}]},
+            {"prompt": {"id": "pmpt_1"}},
+            {"tools": [{"type": "file_search", "vector_store_ids": ["vs_1"]}]},
+            {"tools": [{"type": "code_interpreter", "container": {"type": "auto", "file_ids": ["f"]}}]},
+            {"tools": [{"type": "shell", "environment": {"container_id": "cntr_1"}}]},
+            {"tools": [{"type": "mcp", "server_url": url}]},
+            {"tools": [{"fileSearch": {"fileSearchStoreNames": ["s"]}}]},
+            {"tools": [{"retrieval": {"vertexRagStore": {}}}]},
+            {"tools": [{"urlContext": {}}]},
+        )
+        cases = [(chat([part]), advice) for advice, each in parts.items() for part in each]
+        for body, advice in (*cases, *((body, "kept on a server") for body in hosted)):
+            self.send("responses", body)
+            self.assertIn(advice, self.last().unread, body)
+        unsigned = {"thoughtSignature": b64(b"skip_thought_signature_validator")}
+        fresh = {"type": "code_interpreter", "container": {"type": "auto"}}
+        self.send("responses", chat([unsigned], tools=[fresh], include=["reasoning.encrypted_content"]))
+        self.assertEqual(self.last().unread, "")
+
+    def test_an_unknown_verb_on_a_model_is_recorded_and_not_found(self):
+        self.assertEqual(self.send("models/m:generateAnswer", {})[0], 404)
+        self.assertEqual(self.last().path, "/v1/models/m:generateAnswer")
+        self.assertEqual(self.answer("models/llama3.2:1b", None, "GET")["id"], "llama3.2:1b")
 
     def test_ids_numbers_and_schemas_are_not_unread(self):
         schema = {"properties": {"input": {"enum": [1, 2]}, "file_id": {"type": "string"}, "data": {}, "format": {}}}

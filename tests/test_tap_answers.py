@@ -80,6 +80,11 @@ class Dialects(TapCase):
                     request = self.last()
                     self.assertEqual((request.asks, request.shaped), ("the tool save_memory", False))
 
+    def test_a_tool_inside_a_namespace_is_called_with_that_namespace(self):
+        space = {"type": "namespace", "name": "notes", "tools": [{"type": "function", **SAVE}]}
+        (call,) = self.answer("responses", {"input": "hi", "tools": [space]})["output"]
+        self.assertEqual((call["namespace"], call["name"]), ("notes", "save_memory"))
+
     def test_model_reply_may_call_tools_in_each_dialect(self):
         self.tap.shape_reply = lambda *_: {"tool_calls": [{"name": "own", "arguments": {"a": 1}}]}
         for path, (body, _, _, _, arguments) in DIALECTS.items():
@@ -98,7 +103,8 @@ class Dialects(TapCase):
             self.assertEqual((self.headers["Content-Type"], "a fact" in text, end in text), (kind, True, True))
 
     def test_each_dialect_gives_the_same_embedding_on_the_embedding_channel(self):
-        gemini = {"content": {"parts": [{"text": "a b"}]}, "outputDimensionality": 8}
+        said, size = {"content": {"parts": [{"text": "a b"}]}}, {"outputDimensionality": 8}
+        gemini, vertex = {**said, **size}, {"instances": [{"content": "a b"}], "parameters": size}
         plain = {"input": "a b", "dimensions": 8}
         vectors = [
             self.answer("embeddings", plain)["data"][0]["embedding"],
@@ -106,8 +112,10 @@ class Dialects(TapCase):
             self.answer("api/embeddings", {"prompt": "a b", "dimensions": 8})["embedding"],
             self.answer("models/m:embedContent", gemini)["embedding"]["values"],
             self.answer("models/m:batchEmbedContents", {"requests": [gemini]})["embeddings"][0]["values"],
+            self.answer("models/m:embedContent", {**said, "embedContentConfig": size})["embedding"]["values"],
+            self.answer("models/m:predict", vertex)["predictions"][0]["embeddings"]["values"],
         ]
-        self.assertEqual((vectors, len(vectors[0])), ([vectors[0]] * 5, 8))
+        self.assertEqual((vectors, len(vectors[0])), ([vectors[0]] * 7, 8))
         self.assertEqual({each.channel for each in self.tap.collect().requests}, {"embedding"})
 
     def test_an_outage_has_each_dialects_form(self):

@@ -14,7 +14,7 @@ from mgate.driver.target import Endpoint, Target
 from mgate.tap import Tap
 from mgate.tap.httpd import Server
 from mgate.tap.upstream import check_endpoints
-from mgate.tap.wire import Response
+from mgate.tap.wire import Response, events
 
 
 class Forwarded(TapCase):
@@ -40,6 +40,12 @@ class Forwarded(TapCase):
             self.send("chat/completions", chat("a"))
             self.send("chat/completions", chat("another request"))
             self.assertIn(f"failed with status {status}", self.tap.collect().problem)
+
+    def test_an_error_inside_a_streamed_reply_is_the_models_failure(self):
+        for event in ({"error": {"message": "busy"}}, {"type": "error"}, {"type": "response.failed"}, {"error": None}):
+            self.behind(lambda _, event=event: events([{"choices": []}, event]))
+            self.send("chat/completions", chat("a", stream=True))
+            self.assertEqual("broke off" in self.tap.collect().problem, any(event.values()), event)
 
     def test_to_refuse_a_huge_input_is_no_outage(self):
         for status, said in ((400, "no"), (413, "no"), (422, "no"), (500, "input is too large to process")):

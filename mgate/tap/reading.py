@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import binascii
+import html
 import json
 import re
 import zlib
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, unquote_plus
 
 from mgate.protocol.canonical import Json
+from mgate.tap import opaque
 from mgate.tap.wire import MAX_BODY_BYTES, Message
 
 # Packing inside packing is followed this far.
@@ -22,18 +24,11 @@ _PLAIN_HEADERS = (
     r"host|accept.*|content-(?:type|length|encoding)|transfer-encoding|connection|user-agent|expect|sec-.*"
     r"|.*authorization|.*api-key|x-stainless-.*|x-goog-api-client|anthropic-version"
 )
-_TOKEN_KEYS = ("input", "inputs", "prompt", "input_ids", "tokens", "token_ids", "prompt_token_ids", "documents")
-_FILE_KEYS = ("file_id", "file_url", "fileUri", "file_uri")
 _MEDIA_TYPE_KEYS = ("media_type", "mime_type", "mimeType", "format")
 _BASE64 = r"(?<![\w+/-])[A-Za-z0-9+/_-]{16,}(?:(?<=[\w+/-]{60})\r?\n[A-Za-z0-9+/]+)*"
-_ESCAPES = r"(?:\\+u[0-9a-fA-F]{4})+|(?:\\+x[0-9a-fA-F]{2})+|(?:%[0-9a-fA-F]{2})+|&#[xX]?[0-9a-fA-F]{1,7};"
+_JSON_ESCAPES = r"(?:\\+u[0-9a-fA-F]{4})+"
 _CONTROLS = "[\x00-\x08\x0e-\x1a\x1c-\x1f]"
 
-_TOKENS = (
-    "it holds token ids in place of text; have the client send text "
-    "(in LangChain's OpenAIEmbeddings, set check_embedding_ctx_length=False)"
-)
-_FILE = "it names a file that the model would fetch; have the store send the text itself while it is tested"
 _BINARY = "it holds binary data, such as an image or a document; have the store send text while it is tested"
 
 
@@ -51,8 +46,8 @@ def read(message: Message) -> Content:
         reader.unread.append(f"{message.cut}; have the client send whole, smaller requests over plain HTTP")
     codings = f"{message.headers.get('content-encoding', '')},{message.headers.get('transfer-encoding', '')}"
     body = reader.data(reader.decompressed(message.body, codings), message.headers.get("content-type", ""))
-    if isinstance(body, dict) and any(_is_tokens(body.get(key)) for key in _TOKEN_KEYS):
-        reader.unread.append(_TOKENS)
+    if isinstance(body, dict) and (hidden := opaque.in_body(body)):
+        reader.unread.append(hidden)
     reader.value([value for name, value in message.headers.items() if not re.fullmatch(_PLAIN_HEADERS, name)])
     reader.value([*unquote(message.path).split("/"), unquote_plus(message.query), message.query])
     return Content(body if isinstance(body, dict) else None, reader.text(), next(iter(reader.unread), ""))
@@ -105,7 +100,7 @@ class _Reader:
             for part in data.split(b"--" + boundary[1].encode("latin-1", "replace")):
                 self._part(part)
             return None
-        text = _decoded(data, content_type)
+        text = _decoded(data)
         if text is None:
             self.unread.append(_BINARY)
             self.parts.append(data.decode("utf-8", "replace").replace("\0", ""))
@@ -139,13 +134,11 @@ class _Reader:
 
     def _check(self, item: Json) -> None:
         """Notice the members that stand for text and are not text."""
-        if any(isinstance(item.get(key), str) and item[key] for key in _FILE_KEYS) and not self._depth:
-            self.unread.append(_FILE)
-        if item.get("type") == "compaction" and item.get("encrypted_content"):
-            self.unread.append("it holds an encrypted summary of earlier turns; switch the server's compaction off")
+        if not self._depth and (hidden := opaque.in_object(item)):
+            self.unread.append(hidden)
         attached = [item["data"]] if "data" in item and any(key in item for key in _MEDIA_TYPE_KEYS) else []
         attached += item["images"] if isinstance(item.get("images"), list) else []
-        for each in attached:
+        for each in (*attached, item.get("file_data")):
             if isinstance(each, str) and re.fullmatch(r"[\w+/=-]{16,}", each, re.ASCII) and not _unpacked(each, 0):
                 self.unread.append(_BINARY)
 
@@ -174,28 +167,13 @@ def _parsed(text: str) -> tuple[Any, list[Any]]:
         return None, []
 
 
-def _is_tokens(value: Any) -> bool:
-    items = value if isinstance(value, list) else []
-    return any(type(each) is int or (isinstance(each, list) and each and type(each[0]) is int) for each in items)
-
-
-def _decoded(data: bytes, content_type: str = "") -> str | None:
-    """None if the data is not text."""
-    named = re.search(r'(?i)charset="?([\w-]+)', content_type)
-    encodings = [*([named[1]] if named else []), "utf-8-sig"]
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        encodings += ["utf-32", "utf-16"]
-    elif data.count(0) * 4 >= len(data):
-        order = "be" if data[0::2].count(0) > data[1::2].count(0) else "le"
-        encodings += [f"utf-32-{order}", f"utf-16-{order}"]
-    elif data.startswith((b'{"', b'["', b"[{")):
-        encodings.append("latin-1")
-    for encoding in encodings:
-        with suppress(ValueError, LookupError):
-            text = data.decode(encoding)
-            # JSON holds no control characters, and is long; there is no need to search it.
-            if text.startswith('{"') or not re.search(_CONTROLS, text):
-                return text
+def _decoded(data: bytes) -> str | None:
+    """The text, read as JSON's bytes are. None if it is not text."""
+    with suppress(ValueError):
+        text = data.decode(json.detect_encoding(data))
+        # JSON holds no control characters, and is long; there is no need to search it.
+        if text.startswith('{"') or not re.search(_CONTROLS, text):
+            return text
     return None
 
 
@@ -203,7 +181,7 @@ def _hidden_in(text: str, depth: int) -> Content:
     """The text that a string holds in another spelling: behind escapes, or as base64."""
     reader = _Reader(depth + 1)
     if "\\u" in text or "\\x" in text or "%" in text or "&#" in text:
-        plain = re.sub(_ESCAPES, _unescaped, text)
+        plain = _unescaped(text)
         reader.value(plain if plain != text else "")
     for run in re.finditer(_BASE64, text, re.ASCII):
         found = _unpacked(run[0], depth)
@@ -218,16 +196,10 @@ def _hidden_in(text: str, depth: int) -> Content:
 _hidden_in_known = lru_cache(maxsize=256)(_hidden_in)
 
 
-def _unescaped(match: re.Match[str]) -> str:
-    escapes = match[0]
-    if escapes.startswith("&"):
-        from html import unescape
-
-        return unescape(escapes)
-    data = bytes.fromhex(re.sub(r"[\\ux%]", "", escapes))
-    if "u" in escapes:
-        return data.decode("utf-16-be", "replace")
-    return _decoded(data) or data.decode("latin-1")
+def _unescaped(text: str) -> str:
+    """Without the escapes of JSON, of Python's bytes, of URLs and of HTML. JSON within JSON doubles its backslashes."""
+    text = re.sub(_JSON_ESCAPES, lambda run: json.loads('"' + re.sub(r"\\+", r"\\", run[0]) + '"'), text)
+    return html.unescape(unquote(re.sub(r"\\+x(?=[0-9a-fA-F]{2})", "%", text)))
 
 
 def _unpacked(run: str, depth: int) -> Content | None:

@@ -104,7 +104,7 @@ class Tap:
     def _serve(self, message: Message) -> Response:
         dialect = dialect_of(message.path)
         content = self._chains.completed(message, read(message))
-        aside = None if dialect or message.cut else side_answer(message.path)
+        aside = None if dialect or message.cut else side_answer(message.method, message.path)
         if aside and _is_idle(message, content.body):
             return aside
         body, api = content.body, dialect.api if dialect else OPENAI

@@ -14,7 +14,7 @@ from mgate.protocol.errors import InputError
 from mgate.stores.kit.support import is_loopback
 from mgate.tap.dialects import ANTHROPIC, GEMINI, OLLAMA, OPENAI, Api
 from mgate.tap.local import is_local, local_model
-from mgate.tap.wire import MAX_BODY_BYTES, Message, Response, document
+from mgate.tap.wire import MAX_BODY_BYTES, Message, Response, document, objects, parsed
 
 KEY_VARIABLES = {"chat": "MGATE_MODEL_API_KEY", "embedding": "MGATE_EMBEDDINGS_API_KEY"}
 _FLAGS = {"chat": "--model-url", "embedding": "--embeddings-url"}
@@ -101,6 +101,8 @@ class Upstream:
 
     def problem(self, api: Api, ending: str, reply: Response) -> str:
         """What went wrong that no trial staged, or "". To refuse an input is the model's answer to it."""
+        if reply.status == 200 and _holds_error(reply):
+            return f"the real {self._kind} model broke off its reply with an error"
         if reply.status in (200, 400, 413, 422) or (reply.status == 500 and re.search(_TOO_LARGE, reply.said())):
             return ""
         if reply.status in _NOT_SERVED:
@@ -109,6 +111,12 @@ class Upstream:
                 f"{reply.status}); mgate does not translate between them, so name an endpoint that speaks it"
             )
         return f"the real {self._kind} model failed with status {reply.status}"
+
+
+def _holds_error(reply: Response) -> bool:
+    """A stream has sent its status before it can know of an error, so the error is one of its events."""
+    events = [each for line in reply.body.splitlines() for each in objects(parsed(line.removeprefix(b"data:")))]
+    return any(each.get("error") or each.get("type") in ("error", "response.failed") for each in events)
 
 
 def _fetch(method: str, url: str, headers: dict[str, str], body: bytes | None, timeout: float) -> Response:

@@ -66,6 +66,7 @@ DIALECTS: Sequence[Chat | Embedding] = (
     Embedding(OPENAI, "/embeddings", openai.inputs, openai.embeddings),
     Embedding(GEMINI, ":embedContent", gemini.inputs, gemini.embeddings),
     Embedding(GEMINI, ":batchEmbedContents", gemini.inputs, gemini.embeddings),
+    Embedding(GEMINI, ":predict", gemini.instances, gemini.predictions),
 )
 
 _MODELS = ("gpt-4o-mini", "text-embedding-3-small")
@@ -93,7 +94,6 @@ def _listing(path: str) -> Json:
 _SIDE_QUESTIONS: Mapping[str, Callable[[str], Json]] = {
     r"/models|/api/tags|/api/ps": _listing,
     r"/count_tokens|/input_tokens|:countTokens": lambda _: {"input_tokens": 1, "totalTokens": 1},
-    r"/models/[\w./-]+(?::[\w.-]+)?": lambda path: _model(path.rpartition("/models/")[2]),
     r"/api/show": lambda _: {"model_info": {}, "capabilities": ["completion", "tools", "embedding"]},
     r"/api/pull": lambda _: {"status": "success"},
     r"/api/version|/health|^(?:/v1)?": lambda _: {"version": "1.0.0"},
@@ -105,8 +105,11 @@ def dialect_of(path: str) -> Chat | Embedding | None:
     return next((dialect for dialect in DIALECTS if path.endswith(dialect.ending)), None)
 
 
-def side_answer(path: str) -> Response | None:
+def side_answer(method: str, path: str) -> Response | None:
     """The answer to a question about the models themselves, or None if the path is no such question."""
+    # After a colon stands a verb, unless the model is only looked up: Ollama's names hold one too.
+    if method == "GET" and (named := re.search(r"/models/([\w./:-]+)$", path)):
+        return document(_model(named[1]))
     for pattern, answer in _SIDE_QUESTIONS.items():
         if re.search(f"(?:{pattern})$", path):
             return document(answer(path))

@@ -1,4 +1,4 @@
-"""Google's Gemini API. It takes each key in camel case or in snake case."""
+"""Google's Gemini API, also on Vertex AI. It takes each key in camel case or in snake case."""
 
 from __future__ import annotations
 
@@ -75,9 +75,21 @@ def inputs(body: Json) -> Inputs:
     requests = objects(body.get("requests", body))
     parts = [objects(member(request, "content", "parts")) for request in requests]
     texts = ["\n".join(str(part.get("text", "")) for part in each) for each in parts]
-    return Inputs(texts, _get(requests[0], "outputDimensionality") if requests else None)
+    settings = [place for each in requests for place in (each, _get(each, "embedContentConfig"))]
+    return Inputs(texts, next(filter(None, (_get(each, "outputDimensionality") for each in settings)), None))
 
 
 def embeddings(message: Message, body: Json, vectors: Sequence[Vector]) -> Response:
     values = [{"values": vector} for vector in vectors]
     return document({"embeddings": values} if "requests" in body else {"embedding": values[0]})
+
+
+def instances(body: Json) -> Inputs:
+    """Vertex AI's older way to ask for embeddings."""
+    texts = [each.get("content", "") for each in objects(body.get("instances"))]
+    return Inputs(texts, _get(body, "parameters", "outputDimensionality"))
+
+
+def predictions(message: Message, body: Json, vectors: Sequence[Vector]) -> Response:
+    statistics = {"token_count": 1, "truncated": False}
+    return document({"predictions": [{"embeddings": {"values": each, "statistics": statistics}} for each in vectors]})
