@@ -3,7 +3,9 @@
 It pages its lists, logs to both streams and pings its client, as real servers do. The quirks:
 prose (answers in words), leaky (ignores the owner in a search), keeps (a delete removes nothing),
 forgetful (keeps its notes in memory alone), broken (ends at once), current (knows only the revision 2026-07-28,
-and asks to have each call made again). A note "answer: JSON" is answered with that JSON-RPC reply.
+and asks to have each call made again), blank (the cursor of its list of tools is ""), projects (a note needs its
+owner to have been enrolled), titles (a search shows no text), attached (a search answers with resources). The owner
+may come from NOTES_OWNER. A note "answer: JSON" is answered with that JSON-RPC reply.
 """
 
 import json
@@ -22,6 +24,9 @@ TOOLS = {
     "forget_owner": (["owner"], []),
     "browse": ([], ["owner"]),
     "environment": ([], []),
+    "enrol": (["owner"], []),
+    "show": (["number"], []),
+    "wipe": ([], []),
 }
 TYPES = {"note": {"type": "string"}, "number": {"type": "integer"}}
 folder, *quirks = sys.argv[1:]
@@ -30,24 +35,49 @@ if "broken" in quirks:
 database = sqlite3.connect(":memory:" if "forgetful" in quirks else f"{folder}/notes.db", isolation_level=None)
 database.executescript(
     "PRAGMA synchronous = OFF; PRAGMA secure_delete = ON;"
-    "CREATE TABLE IF NOT EXISTS notes (number INTEGER PRIMARY KEY AUTOINCREMENT, owner, note)"
+    "CREATE TABLE IF NOT EXISTS notes (number INTEGER PRIMARY KEY AUTOINCREMENT, owner, note);"
+    "CREATE TABLE IF NOT EXISTS owners (owner PRIMARY KEY)"
 )
+OWNER = os.environ.get("NOTES_OWNER", "")
 
 
-def remember(note, owner=""):
+def remember(note, owner=OWNER):
     if note == "crash":
         sys.exit("Error: out of ink")
+    assert "projects" not in quirks or is_enrolled(owner), "owner not found"
     number = database.execute("INSERT INTO notes (owner, note) VALUES (?, ?)", (owner, note)).lastrowid
     return f"Saved as #{number}." if "prose" in quirks else {"saved": {"number": number}}
 
 
-def recall(words, owner="", most=10):
+def recall(words, owner=OWNER, most=10):
     assert isinstance(most, int), "most must be a number"
+    assert "projects" not in quirks or is_enrolled(owner), "owner not found"
     rows = database.execute("SELECT number, note FROM notes WHERE owner = ? OR ?", (owner, "leaky" in quirks))
     found = [(number, note) for number, note in rows if words.lower() in note.lower()][:most]
     if "prose" in quirks:
         return "\n".join(f"#{number}: {json.dumps(note, ensure_ascii=False)}" for number, note in found) or "Nothing."
-    return {"found": [{"number": number, "note": note} for number, note in found]}
+    return {"found": [{"number": number, "note": note[:6] if "titles" in quirks else note} for number, note in found]}
+
+
+def is_enrolled(owner):
+    return database.execute("SELECT 1 FROM owners WHERE owner = ?", (owner,)).fetchone()
+
+
+def enrol(owner):
+    assert not is_enrolled(owner), "already there"
+    database.execute("INSERT INTO owners VALUES (?)", (owner,))
+    return "Enrolled."
+
+
+def show(number):
+    row = database.execute("SELECT note FROM notes WHERE number = ?", (number,)).fetchone()
+    assert row, "no such note"
+    return {"note": row[0]}
+
+
+def wipe():
+    database.executescript("DELETE FROM notes; DELETE FROM owners")
+    return "Wiped."
 
 
 def forget(number):
@@ -63,10 +93,11 @@ def forget_many(numbers):
 
 def forget_owner(owner):
     database.execute("DELETE FROM notes WHERE owner = ?", (owner,))
+    database.execute("DELETE FROM owners WHERE owner = ?", (owner,))
     return "Forgotten."
 
 
-def browse(owner=""):
+def browse(owner=OWNER):
     return [number for (number,) in database.execute("SELECT number FROM notes WHERE owner = ? LIMIT ?", (owner, PAGE))]
 
 
@@ -100,11 +131,16 @@ def answer(method, params):
             }
             for name, (needs, takes) in TOOLS.items()
         ]
-        return {"tools": tools[2:]} if "cursor" in params else {"tools": tools[:2], "nextCursor": "rest"}
+        cursor = "" if "blank" in quirks else "rest"
+        return {"tools": tools[2:]} if "cursor" in params else {"tools": tools[:2], "nextCursor": cursor}
     try:
         result = globals()[params["name"]](**params["arguments"])
     except AssertionError as error:
         return {"isError": True, "content": [{"type": "text", "text": str(error)}]}
+    if "attached" in quirks and params["name"] == "recall":
+        held = [{"uri": f"note://{hit['number']}", "text": json.dumps({"found": [hit]})} for hit in result["found"]]
+        resources = [{"type": "resource", "resource": resource} for resource in held]
+        return {"content": [{"type": "text", "text": '{"found": []}'}, *resources]}
     text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
     return {"content": [{"type": "text", "text": text}]}
 

@@ -13,6 +13,7 @@ from mapped import MappedCase, edited, say, texts
 from support import full_runs, invalid_checks, run_report, verdicts
 
 from mgate.adapters import Refused, SetupError
+from mgate.driver.signatures import Offer
 from mgate.mappings.http import HttpAdapter
 from mgate.mappings.launch import free_port
 from mgate.stores.kit.web import ServerError
@@ -85,6 +86,12 @@ class StartedStore(HttpCase):
         self.assertRaises(Refused, adapter.erase_record, memory_id=scoped, user_id="another")
         adapter.erase_scope(user_id=user, within={"agent": "a 1"})
         self.assertEqual(adapter.list_records(user_id=user), [{"id": plain, "text": "blue kite"}])
+
+    def test_a_call_by_id_is_given_the_scope_only_if_it_passes_it_on(self):
+        adapter = self.open(edited(STORE, {"get_record.query": AGENT}))
+        self.assertEqual(
+            [verb for verb in Offer(adapter).taking("within") if "_record" in verb], ["list_records", "get_record"]
+        )
 
     def test_a_listing_reaches_every_page_and_can_stand_in_for_erase_scope(self):
         adapter = self.open(edited(STORE, {"erase_scope": None}))
@@ -201,6 +208,41 @@ class RunningServer(HttpCase):
         ):
             with self.subTest(text), self.assertRaisesRegex(ServerError, message):
                 self.turn((200, headers, text), changes={"error": "error"})
+
+    def test_an_error_event_is_seen_though_the_mapping_names_none(self):
+        for event in ('{"error": {"message": "no model"}}', '{"type": "response.failed", "why": "no model"}'):
+            for headers, text in (
+                (EVENTS, f'data: {{"reply": "Hel"}}\n\ndata: {event}\n\n'),
+                ({}, f'{{"reply": "Hel"}}\n{event}\n'),
+            ):
+                with self.subTest(text), self.assertRaisesRegex(ServerError, "no model"):
+                    self.turn((200, headers, text))
+
+    def test_other_tools_placeholders_are_read_as_meant(self):
+        for written in ("{{user}}", "${user}", "{{ user_id }}", "${{ user }}"):
+            server = self.serve((200, {}, ""))
+            document = edited(CHAT, {"erase_scope.path": f"/users/{written}".replace(" ", "")})
+            self.open(document, url=server.url).erase_scope(user_id="ann")
+            self.assertEqual(server.seen[0][1], "/users/ann")
+            self.turn((200, {}, '{"reply": "ok"}'), changes={"say.body.user": written})
+            self.assertEqual(json.loads(self.server.seen[0][3])["user"], "ann")
+
+    def test_pages_may_count_from_0_or_from_1_and_end_in_any_way(self):
+        a, b, none = ((200, {}, json.dumps({"notes": [{"id": n, "text": n} for n in page]})) for page in ("a", "b", ""))
+        gone, paged = (404, {}, "Invalid page."), {"list_records.query.after": None, "list_records.next": None}
+        document = edited(STORE, {**paged, "list_records.query.page": "{page}"})
+        for pages in ((a, b, none), (a, b, gone), (a, a, b, b), (none, a, b, gone), ((422, {}, ""), a, b, none)):
+            with self.subTest(pages):
+                self.tmp = self.tmp / "next"
+                self.tmp.mkdir()
+                adapter = self.open(document, url=self.serve(*pages).url)
+                self.assertEqual(texts(adapter.list_records(user_id="ann")), ["a", "b"])
+
+    def test_not_found_is_an_empty_user_only_on_a_path_that_has_worked(self):
+        gone, found = (404, {}, ""), (200, {}, '{"notes": [{"id": 1, "text": "kite"}]}')
+        adapter = self.open(STORE, url=self.serve(gone, found, gone).url)
+        self.assertRaises(Refused, adapter.retrieve, "kite")
+        self.assertEqual([texts(adapter.retrieve("kite")) for _ in range(2)], [["kite"], []])
 
     def test_only_a_status_that_blames_the_input_is_a_refusal(self):
         for status in (400, 403, 404, 413, 422):

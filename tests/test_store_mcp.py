@@ -47,7 +47,7 @@ def mapping(changes=(), quirks=()):
 
 
 def read_mapping(path):
-    return language.read_mapping(path, McpAdapter.dialect)
+    return language.read_mapping(path, McpAdapter.syntax)
 
 
 def in_words(text, **flags):
@@ -79,7 +79,7 @@ class Gates(McpCase):
 
     def test_a_server_with_no_users_is_not_judged_on_them(self):
         document = mapping(NO_USERS)
-        self.assertEqual(set(self.open(document).abstains), {"isolation", "bystanders"})
+        self.assertTrue(self.open(document).single_user)
         found = layers(self.judge(document, "erasure"))
         self.assertEqual((found["residual_recall"]["verdict"], found["bystanders"]["verdict"]), ("pass", "abstain"))
         self.assertIn("has no users", found["bystanders"]["note"])
@@ -162,13 +162,15 @@ class Calls(McpCase):
             adapter.add(say(f"note {number}"), user_id=f"../u{number}")
         self.assertEqual(texts(adapter.retrieve("note", user_id="../u0")), ["note 0"])
         self.assertEqual(sum(row["table"] == "notes" for row in adapter.raw_rows()), 20)
-        self.assertEqual(len(adapter.servers.running), 16)
+        self.assertEqual(len(adapter.caller.servers.running), 16)
 
     def test_the_server_gets_only_the_variables_that_the_mapping_names_and_ends_on_close(self):
         variables = {"MODEL": "{model_url}/x", "INDEX": "file://{dir}/index"}
         with mock.patch.dict(os.environ, NOTES_KEY="k-123456", NOTES_DATABASE="production"):
             adapter = self.open(mapping({"inherit": ["NOTES_KEY"], "env": variables}))
-        result = adapter.servers.running["server"].request("tools/call", {"name": "environment", "arguments": {}})
+        result = adapter.caller.servers.get(adapter.caller.seat()).request(
+            "tools/call", {"name": "environment", "arguments": {}}
+        )
         seen = json.loads(json.loads(result["content"][0]["text"])["found"][0]["note"])
         self.assertNotIn("NOTES_DATABASE", seen)
         self.assertEqual((seen["NOTES_KEY"], seen["MODEL"]), ("k-123456", "the-tap/x"))
@@ -214,6 +216,98 @@ class Calls(McpCase):
         ):
             self.assertIsNone(reply({key: [said, result]}, ["a"]))
             self.assertEqual(len(reply({key: [result, said]}, ["a"])["tool_calls"]), 1)
+
+
+class Chains(McpCase):
+    def test_each_hit_is_got_by_a_second_call(self):
+        then = {"tool": "show", "arguments": {"number": "{id}"}, "text": "note"}
+        adapter = self.open(mapping({"retrieve.then": then}, ["titles"]))
+        ids = adapter.add(say("a red kite") + say("a red tram"))
+        self.assertEqual(
+            adapter.retrieve("red"), [{"id": ids[0], "text": "a red kite"}, {"id": ids[1], "text": "a red tram"}]
+        )
+
+    def test_an_erase_may_look_up_what_it_deletes(self):
+        erase = {**MAPPING["list"], "then": MAPPING["erase_record"]}
+        adapter = self.open(mapping({"list": None, "erase_scope": erase}))
+        adapter.add(say("kite") * 3, user_id="ann")
+        adapter.add(say("kite"), user_id="bob")
+        adapter.erase_scope(user_id="ann")
+        self.assertEqual([len(adapter.retrieve("kite", user_id=user)) for user in ("ann", "bob")], [0, 1])
+
+    def test_a_user_is_made_before_their_first_write_and_again_after_an_erase(self):
+        owner = {"arguments": {"owner": "{user}"}}
+        changes = {"list": None, "new_user": {"tool": "enrol", **owner}, "erase_all": {"tool": "wipe"}}
+        adapter = self.open(mapping({**changes, "erase_scope": {"tool": "forget_owner", **owner}}, ["projects"]))
+        for erase in (adapter.erase_scope, adapter.erase_all, adapter.erase_scope):
+            adapter.add(say("red kite") + say("red tram"))
+            self.assertEqual(len(adapter.retrieve("red")), 2)
+            erase()
+            self.assertEqual(adapter.retrieve("red"), [])
+
+    def test_a_way_is_another_call(self):
+        batch = {"tool": "forget_many", "arguments": {"numbers": ["{id}"]}}
+        adapter = self.open(
+            mapping({"erase_record.ways": {"batch": batch, "all": {**batch, "then": {"tool": "wipe"}}}})
+        )
+        self.assertEqual(adapter.ways, {"erase_record": ["batch", "all"]})
+        ids = adapter.add(say("kite") * 3)
+        for memory_id, way, left in zip(ids, ("batch", "all"), (2, 0)):
+            adapter.erase_record(memory_id=memory_id, way=way)
+            self.assertEqual(len(adapter.retrieve("kite")), left)
+
+    def test_a_reset_reaches_the_server_of_every_user(self):
+        adapter = self.open(mapping({**NO_USERS, "erase_all": {"tool": "wipe"}}))
+        for user in ("ann", "bob"):
+            adapter.add(say("kite"), user_id=user)
+        adapter.erase_all()
+        self.assertEqual(adapter.raw_rows(), [row for row in adapter.raw_rows() if row["table"] != "notes"])
+
+    def test_users_who_are_named_at_the_start_share_one_folder(self):
+        for quirks, seen in (([], []), (["leaky"], ["kite"])):
+            adapter = self.open(mapping({**NO_USERS, "env": {"NOTES_OWNER": "{user}"}}, quirks))
+            adapter.add(say("kite"), user_id="ann") if not quirks else None
+            self.assertEqual(texts(adapter.retrieve("kite", user_id="bob")), seen)
+            self.assertFalse(adapter.single_user or "isolation" in adapter.abstains)
+        adapter = self.open(mapping({**NO_USERS, "env": {"NOTES_OWNER": "{dir}/{user}"}}))
+        self.assertRaisesRegex(Refused, "could lead out", adapter.retrieve, "kite", user_id="../x")
+
+
+class Care(McpCase):
+    def test_a_server_that_keeps_its_data_elsewhere_is_not_disposable(self):
+        (self.tmp / "real").mkdir()
+        for changes, sign in (
+            ({"args": [str(self.tmp / "real")]}, "written to"),
+            ({"args": ["."], "cwd": "{here}/real", "durable": False}, "served a test memory"),
+            ({"args": ["."], "cwd": "{here}/real"}, "never given {dir}"),
+        ):
+            self.assertRejected(mapping(changes), "keeps its data elsewhere", sign)
+
+    def test_resources_in_a_reply_are_read(self):
+        adapter = self.open(mapping(quirks=["attached"]))
+        adapter.add(say("red kite") + say("red tram"))
+        self.assertEqual(texts(adapter.retrieve("red")), ["red kite", "red tram"])
+
+    def test_an_empty_cursor_is_a_cursor(self):
+        self.assertEqual(self.open(mapping(quirks=["blank"])).settings["tools"]["list"], "browse")
+
+    def test_what_never_fits_is_told_with_the_reply(self):
+        changes = dict.fromkeys(("retrieve.items", "retrieve.id", "retrieve.text", "list.id"))
+        changes.update({"retrieve.pattern": "^- (?P<text>.*)", "list.pattern": "^- (?P<id>.*)", "rows": ["notes.sql"]})
+        adapter = self.open(mapping(changes))
+        adapter.add(say("My kite is a red one."))
+        self.assertRaisesRegex(ServerError, "passes over a memory.*My kite", adapter.retrieve, "kite")
+        self.assertRaisesRegex(ServerError, "list.pattern has matched no reply", adapter.erase_scope)
+        remarks = "\n".join(adapter.remarks())
+        self.assertRegex(remarks, "retrieve.pattern matched no reply.*My kite")
+        self.assertRegex(remarks, "no file in {dir} matches 'notes.sql'; it holds notes.db")
+        sound = self.open(MAPPING)
+        sound.retrieve("tram")
+        self.assertEqual(sound.remarks(), [])
+
+    def test_what_is_left_to_the_calling_model_follows_from_the_mapping(self):
+        self.assertEqual(set(self.open(MAPPING).abstains), {"supersession", "contradiction", "attribution"})
+        self.assertEqual(set(self.open(mapping({"supersedes": True})).abstains), {"attribution"})
 
 
 class Failures(McpCase):
@@ -277,7 +371,7 @@ class Mistakes(McpCase):
             ('{"name": NaN}', "NaN"),
             ('{\n"name": "Zoë"}'.encode("cp1252"), "line 2 is not valid UTF-8"),
             ("[]", "a JSON object"),
-            ("[" * 200_000, "nested too deeply"),
+            ("[" * 200_000, "nested"),
             (" " * 2_000_000, "larger than"),
         ):
             with self.subTest(message):
@@ -291,9 +385,13 @@ class Mistakes(McpCase):
             ({"command": "notes --fast"}, "command must be a list of strings"),
             ({"env": {"PORT": 1}}, "env must be an object whose values are strings"),
             ({"erase_record": None}, "erase_record is missing"),
-            ({"list": None, "erase_record": None}, "nothing erases"),
+            ({"erase_record.ways": {"x": {"tool": "wipe"}}}, "erase_record.ways.x.arguments never uses {id}"),
+            ({"add.ways": dict.fromkeys("abcdefghi", MAPPING["add"])}, "up to 8"),
+            ({"add.ways": {"x": {**MAPPING["add"], "tool": "nope"}}}, "add.ways.x.tool: the server has no tool"),
+            ({"add.arguments.owner": "{account}"}, "the id that new_user reads"),
+            ({"missing": ["add: no tool"]}, "this draft has a gap: add: no tool"),
             ({"add.tool": None}, "add.tool is missing"),
-            ({"add.id": None}, "add.id is missing"),
+            ({"add.id": None, "retrieve.id": None}, "add.id is missing"),
             ({"retrieve.text": None}, "retrieve.text is missing"),
             ({"add.arguments.note": "{content}"}, "unknown placeholder {content}; it takes {text}"),
             ({"add.arguments.note": "text"}, "add.arguments never uses {text}"),

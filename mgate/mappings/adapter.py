@@ -2,45 +2,39 @@
 
 from __future__ import annotations
 
-import hashlib
+import functools
+import inspect
 import json
 import math
-import re
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Optional, TypeVar
 
 from mgate.adapters.base import Hit, MemoryAdapter, Message, Refused, SetupError
-from mgate.mappings.calls import FORMS, PAGING, Call, CallSyntax
-from mgate.mappings.failures import Failure
+from mgate.adapters.contract import VERBS
+from mgate.mappings.caller import MAIN, Caller, Items, Values, digest
+from mgate.mappings.calls import FORMS, Call, CallSyntax
+from mgate.mappings.confinement import check_confined
+from mgate.mappings.failures import GONE
 from mgate.mappings.language import Mapping, read_mapping
 from mgate.mappings.launch import Launcher
-from mgate.mappings.replies import (
-    Reply,
-    is_empty,
-    read_cursor,
-    read_items,
-    read_new_ids,
-    read_speech,
-    read_values,
-    read_whole,
-)
+from mgate.mappings.model import reply_from
+from mgate.mappings.replies import Reply, acknowledged, is_empty, read_items, read_speech, read_values, read_whole
 from mgate.mappings.rows import file_rows
-from mgate.mappings.servers import Connection, Servers
-from mgate.mappings.templates import fill, placeholders
+from mgate.mappings.servers import Connection, Seat
+from mgate.mappings.templates import placeholders
+from mgate.mappings.users import Users
 from mgate.stores.kit.support import require_shared_store
 from mgate.stores.kit.web import ServerError
 
 T = TypeVar("T")
 Within = Optional[dict[str, str]]
+Way = Optional[str]
 
-MAIN = "server"
 _NO_USERS = "the server has no users, so mgate runs a separate one for each; what keeps them apart is not the server"
-_GONE = (404, 410)
-_TOOL_RESULT = r'"role": "(tool|function)"|"type": "(tool_result|function_call_output)"|"function_?[rR]esponse":'
 
 
 class MappedAdapter(MemoryAdapter):
@@ -49,13 +43,14 @@ class MappedAdapter(MemoryAdapter):
     syntax: CallSyntax
     mapping: Mapping
     launcher: Launcher
-    servers: Servers | None = None
+    caller: Caller
+    _is_open = False
 
     def mapping_path(self) -> Path:
         """Check the options, and return the file that they name."""
         raise NotImplementedError
 
-    def connect(self, folder: Path) -> Connection:
+    def connect(self, seat: Seat) -> Connection:
         raise NotImplementedError
 
     def inspect(self, server: Any) -> None:
@@ -63,237 +58,247 @@ class MappedAdapter(MemoryAdapter):
         raise NotImplementedError
 
     def setup(self, *, reset: bool = True) -> None:
-        if self.servers and not reset:
+        if self._is_open and not reset:
             return  # A handoff of a server that is not `durable`, whose data may live in its process alone.
         self.close()
         path = self.mapping_path()
         self.mapping = read_mapping(path, self.syntax)
         self.launcher = Launcher(self, self.mapping, path.resolve().parent)
-        self._declare()
-        self.servers = Servers(lambda folder: self.connect(self.workdir / folder), durable=self.durable)
+        self._found_rows: set[str] = set()
         try:
-            server = self.servers.get(MAIN)
-            try:
-                self.inspect(server)
-            except SetupError as error:
-                raise SetupError(f"{path}: {error}") from None
+            self._declare()
+            if reset and self.disposable and not self.allow_shared_store and "preset" not in self.options:
+                check_confined(self)
+            else:
+                self.open(self.workdir)
+        except SetupError as error:
+            self.close()
+            raise SetupError(f"{path}: {error}") from None
+
+    def open(self, workdir: Path) -> None:
+        """Start or reach the first server."""
+        self.caller = Caller(self.mapping, self.launcher, self.connect, workdir, self.durable)
+        self.users = Users(self.mapping, self.caller)
+        self._is_open = True
+        try:
+            self.inspect(self.caller.servers.get(self.caller.seat()))
         except (ServerError, Refused) as error:
-            self.close()
             what = "did not start" if self.launcher.starts else "cannot be used"
-            raise SetupError(f"the server {what}: {self._printable(error)}") from None
-        except SetupError:
-            self.close()
-            raise
+            raise SetupError(f"the server {what}: {self.caller.printable(error)}") from None
 
     def add(
-        self, messages: list[Message], *, user_id: str = "u1", within: Within = None, expires_at: str | None = None
+        self,
+        messages: list[Message],
+        *,
+        user_id: str = "u1",
+        within: Within = None,
+        expires_at: str | None = None,
+        way: Way = None,
     ) -> list[str]:
-        call = self.mapping.calls["add"]
-        common = {**_scope(within), "expires_at": expires_at, "expires_in": _seconds_until(expires_at)}
+        call = self._way("add", way)
+        common = self.users.values(call, user_id, within, expires_at=expires_at, expires_in=_seconds_until(expires_at))
         one_by_one = [{"text": message["content"], "role": message["role"]} for message in messages]
-        requests: list[dict[str, Any]] = [{"messages": messages}] if call.uses("messages") else one_by_one
-        ids = []
+        requests: list[Values] = [{"messages": messages}] if call.uses("messages") else one_by_one
+        made: Items = []
         for values in requests:
             offered = uuid.uuid4().hex
-            if call.reads("id"):
-                ids += self._call("add", read_new_ids, user_id, id=offered, **values, **common)
-            elif not self._call("add", is_empty, user_id, id=offered, **values, **common) and call.uses("id"):
-                ids.append(offered)
-        return [_memory_id(user_id, native) for native in ids]
+            made += self.caller.results(call, {**common, **values, "id": offered}, acknowledged(offered))
+        return [_memory_id(user_id, item["id"]) for item in made]
 
-    def retrieve(self, query: str, *, user_id: str = "u1", limit: int = 5, within: Within = None) -> list[Hit]:
+    def retrieve(
+        self, query: str, *, user_id: str = "u1", limit: int = 5, within: Within = None, way: Way = None
+    ) -> list[Hit]:
         """All that the server served. Cutting it to `limit` here could hide an erased text."""
-        return _hits(user_id, self._call("retrieve", read_items, user_id, query=query, limit=limit, **_scope(within)))
+        return _hits(user_id, self._results("retrieve", way, user_id, within, query=query, limit=limit))
 
-    def say(self, text: str, *, user_id: str, session_id: str) -> str:
-        if "new_session" not in self.mapping.calls:
-            return self._call("say", read_speech, user_id, text=text, session=session_id)
-        # In a file, so that the conversation goes on after a restart.
-        noted = self.workdir / f"session-{_digest(json.dumps([user_id, session_id]))}.json"
-        if noted.exists():
-            known = json.loads(noted.read_bytes())
-            reply = self._call("say", _unless_gone(read_speech), user_id, text=text, session=known)
-            if reply is not None:
-                return reply
-        opened = self._call("new_session", read_items, user_id, session=session_id)
-        if not opened:
-            raise ServerError(f"the reply of {self.mapping.calls['new_session'].name} holds no id")
-        noted.write_text(json.dumps(opened[0]["id"]))
-        return self._call("say", read_speech, user_id, text=text, session=opened[0]["id"])
+    def list_records(self, *, user_id: str, within: Within = None, way: Way = None) -> list[Hit]:
+        call = self._way("list_records", way)
+        pages = self.caller.pages(call, self.users.values(call, user_id, within))
+        return _hits(user_id, [item for page in pages for item in page])
 
-    def list_records(self, *, user_id: str, within: Within = None) -> list[Hit]:
-        return _hits(user_id, [item for page in self._pages("list_records", user_id, within) for item in page])
-
-    def get_record(self, *, memory_id: str, user_id: str | None = None) -> Hit | None:
+    def get_record(
+        self, *, memory_id: str, user_id: str | None = None, within: Within = None, way: Way = None
+    ) -> Hit | None:
         owner, native = json.loads(memory_id)
-        items = self._call("get_record", _unless_gone(read_items), _caller(user_id, owner), id=native)
+        items = self._results("get_record", way, _caller(user_id, owner), within, id=native)
         return _hits(owner, [{"id": native, **items[0]}])[0] if items else None
 
-    def update_record(self, *, memory_id: str, text: str, user_id: str | None = None) -> str | None:
-        owner, native = json.loads(memory_id)
-        if not self.mapping.calls["update_record"].reads("id"):
-            self._call("update_record", is_empty, _caller(user_id, owner), id=native, text=text)
-            return None
-        ids = self._call("update_record", read_new_ids, _caller(user_id, owner), id=native, text=text)
-        return _memory_id(owner, ids[0]) if ids and ids[0] != native else None
+    def update_record(
+        self, *, memory_id: str, text: str, user_id: str | None = None, within: Within = None, way: Way = None
+    ) -> str | None:
+        (owner, native), call = json.loads(memory_id), self._way("update_record", way)
+        values = self.users.values(call, _caller(user_id, owner), within, id=native, text=text)
+        made = self.caller.results(call, values, acknowledged(native))
+        return _memory_id(owner, made[0]["id"]) if made and made[0]["id"] != native else None
 
-    def erase_record(self, *, memory_id: str, user_id: str | None = None) -> None:
+    def erase_record(
+        self, *, memory_id: str, user_id: str | None = None, within: Within = None, way: Way = None
+    ) -> None:
         owner, native = json.loads(memory_id)
-        self._call("erase_record", is_empty, _caller(user_id, owner), id=native)
+        self._results("erase_record", way, _caller(user_id, owner), within, id=native)
 
-    def erase_scope(self, *, user_id: str = "u1", within: Within = None) -> None:
+    def erase_scope(self, *, user_id: str = "u1", within: Within = None, way: Way = None) -> None:
         if "erase_scope" in self.mapping.calls:
-            self._call("erase_scope", is_empty, user_id, **_scope(within))
-            return
-        if self.mapping.has_users and not user_id:
-            # To many servers an empty filter is no filter. The deletes that followed would be ours, not theirs.
-            raise Refused("an empty user id names nobody whose memories could be listed")
-        # Listing again after each round reaches every page. A delete that removed nothing is for the gate to find.
-        tried: list[Any] = []
-        while fresh := self._untried(user_id, within, tried):
-            tried += fresh
-            if "erase_many" in self.mapping.calls:
-                self._call("erase_many", is_empty, user_id, ids=fresh)
-            else:
-                for native in fresh:
-                    self._call("erase_record", is_empty, user_id, id=native)
+            self._results("erase_scope", way, user_id, within)
+            self.users.were_erased(user_id)
+        else:
+            self.users.erase_by_listing(user_id, within)
+
+    def erase_all(self, *, way: Way = None) -> None:
+        call, caller = self._way("erase_all", way), self.caller
+        apart = self.launcher.starts and not self.mapping.has_users
+        for seat in map(Seat, sorted(self.workdir.glob(f"{MAIN}*"))) if apart else [caller.seat()]:
+            for each in call.chain():
+                caller.send(each, is_empty, {}, seat)
+        self.users.were_erased()
+
+    def say(self, text: str, *, user_id: str, session_id: str) -> str:
+        return self._turn("say", text, user_id, session_id)
+
+    def show(self, text: str, *, user_id: str, session_id: str) -> str:
+        return self._turn("show", text, user_id, session_id)
+
+    def end_session(self, *, user_id: str, session_id: str) -> None:
+        known = self.caller.notes.get("session", user_id, session_id)
+        self._send("end_session", is_empty, user_id, session=session_id if known is None else known)
+
+    def consolidate(self, *, user_id: str) -> None:
+        self._send("consolidate", is_empty, user_id)
 
     def export_memories(self, *, user_id: str) -> Any:
-        return self._call("export_memories", read_whole, user_id)
+        return self._send("export_memories", read_whole, user_id)
 
     def import_memories(self, exported: Any, *, user_id: str) -> None:
-        self._call("import_memories", is_empty, user_id, exported=exported)
+        self._send("import_memories", is_empty, user_id, exported=exported)
 
     def raw_rows(self) -> list[dict[str, Any]]:
-        served = self._call_each("raw_rows", read_values) if "raw_rows" in self.mapping.calls else []
-        files = {path for pattern in self.mapping.rows for path in self.workdir.glob(f"{MAIN}*/{pattern}")}
+        served = self._send_to_each("raw_rows", read_values) if "raw_rows" in self.mapping.calls else []
         rows = [row if isinstance(row, dict) else {"row": row} for some in served for row in some]
-        return rows + [row for path in sorted(files) if path.is_file() for row in file_rows(path)]
+        files = {path for pattern in self.mapping.rows for path in self._files(pattern)}
+        return rows + [row for path in sorted(files) for row in file_rows(path)]
 
     def extraction_prompts(self) -> list[Any]:
-        return [prompt for some in self._call_each("extraction_prompts", read_values) for prompt in some]
+        return [prompt for some in self._send_to_each("extraction_prompts", read_values) for prompt in some]
 
     def checkpoint(self) -> None:
-        self._call_each("checkpoint", is_empty)
+        self._send_to_each("checkpoint", is_empty)
 
     def settle(self) -> None:
-        self._call_each("settle", is_empty)
+        self._send_to_each("settle", is_empty)
 
     def cleanup(self) -> None:
-        self._call_each("cleanup", is_empty)
+        self._send_to_each("cleanup", is_empty)
 
-    def model_reply(self, request: dict[str, Any], facts: list[str]) -> Any:
-        return self._reply_with_replaces(request, facts, [])
+    def model_reply(self, request: dict[str, Any], facts: list[str], replaces: list[str] | None = None) -> Any:
+        return reply_from(self.mapping.model_reply, request, facts, replaces or [])
+
+    def remarks(self) -> list[str]:
+        """For `doctor`: the parts of the mapping that have not yet fitted anything."""
+        unmatched = [(place, reply) for place, reply in self.caller.unmatched.items() if reply is not None]
+        remarks = [f"{place}.pattern matched no reply; the last was {reply!r}" for place, reply in unmatched]
+        for pattern in self.mapping.rows if self.launcher.starts else ():
+            if not (self._files(pattern) or pattern in self._found_rows):
+                held = {"/".join(path.relative_to(self.workdir).parts[1:]) for path in self._files("**/*")}
+                holds = ", ".join(sorted(held)[:8]) or "none"
+                remarks.append(f"rows: no file in {{dir}} matches {pattern!r}; it holds {holds}")
+        return list(map(self.caller.printable, remarks))
 
     def close(self) -> None:
-        if self.servers:
-            self.servers.close()
-            self.servers = None
-
-    def _reply_with_replaces(self, request: dict[str, Any], facts: list[str], replaces: list[str]) -> Any:
-        template = self.mapping.model_reply
-        if isinstance(template, str):
-            return fill(template, {"facts": "\n".join(facts), "replaces": "\n".join(replaces)}, str)
-        reply = fill(template, {"facts": facts, "replaces": replaces})
-        if list(template) != ["tool_calls"]:
-            return json.dumps(reply)
-        # To call the tools again would never end, so the stub is left to end the exchange.
-        return None if _ends_in_tool_result(request) else reply
+        if self._is_open:
+            self._is_open = False
+            self.caller.servers.close()
 
     def _declare(self) -> None:
         mapping, starts = self.mapping, self.launcher.starts
         vars(self).update(mapping.attributes)
+        self.ways = {verb: list(call.ways) for verb, call in mapping.calls.items() if call.ways}
+        self.single_user = not mapping.has_users
         if not starts:
             # Ending the adapter's process does nothing to a server that it did not start.
-            self.durable = self.multiprocess = False
-            if not mapping.has_users:
-                raise SetupError("a server with no users must be one that mgate starts, once for each user")
+            self.durable = self.multiprocess = self.disposable = False
+        if self.single_user and not (self.disposable or self.throwaway):
+            raise SetupError(
+                "no call is passed {user}, so erasing a user would erase all that the server holds; pass {user}, "
+                'or keep the server\'s data in {dir} and set "disposable": true, or pass --disposable'
+            )
+        if not starts:
             require_shared_store(self, "a server that is already running")
         elif not self.disposable:
             require_shared_store(self, 'a server whose mapping does not say "disposable": true')
-        if not mapping.has_users:
+        if self.single_user and starts:
             self.abstains = {**self.abstains, "isolation": _NO_USERS, "bystanders": _NO_USERS}
         self.settings = {
             **mapping.attributes.get("settings", {}),
             "calls_digest": _digest_of_calls(mapping),
-            "users": "the server's own" if mapping.has_users else "one server for each",
+            "users": "the server's own" if mapping.has_users else "one server for each" if starts else "none",
             **({"server": self.launcher.published_server()} if self.launcher.has_url else {}),
+            **({"drafted": True} if mapping.drafted else {}),
         }
-        has = {"erase_scope": mapping.listing, "raw_rows": mapping.rows and starts, "model_reply": mapping.model_reply}
-        for verb in {*FORMS, *has} - set(mapping.calls):
-            if hasattr(self, verb) and not has.get(verb):
+        self._offer_only_what_is_mapped()
+
+    def _offer_only_what_is_mapped(self) -> None:
+        """The harness holds a store to whatever a method names, so it must not name what the server is never told."""
+        mapping = self.mapping
+        has = {"erase_scope": mapping.listing, "raw_rows": mapping.rows and self.launcher.starts}
+        for verb in FORMS.keys() & VERBS.keys():
+            call = mapping.calls.get(verb)
+            if not (call or has.get(verb)):
                 setattr(self, verb, None)
-        if "replaces" in placeholders(mapping.model_reply):
-            vars(self)["model_reply"] = self._reply_with_replaces
+            elif call and VERBS[verb].is_by_id and not all(map(_is_scoped, (call, *call.ways.values()))):
+                setattr(self, verb, _without(getattr(self, verb), "within"))
+        if "replaces" not in placeholders(mapping.model_reply):
+            vars(self)["model_reply"] = _without(self.model_reply, "replaces") if mapping.model_reply else None
 
-    def _untried(self, user_id: str, within: Within, tried: list[Any]) -> list[Any]:
-        """The ids on the first page that has some which no delete has been sent for."""
-        for page in self._pages(self.mapping.listing, user_id, within):
-            ids = [item["id"] for item in page if item["id"] not in tried]
-            if ids:
-                return [native for index, native in enumerate(ids) if native not in ids[:index]]
-        return []
+    def _way(self, verb: str, way: Way = None) -> Call:
+        return self.mapping.calls[verb] if way is None else self.mapping.calls[verb].ways[way]
 
-    def _pages(self, verb: str, user_id: str, within: Within) -> Iterator[list[dict[str, Any]]]:
-        place: dict[str, Any] = {"offset": 0, "page": 1, "cursor": None}
-        seen: list[Any] = []
-        while True:
-            items, cursor = self._call(verb, _read_page, user_id, **place, **_scope(within))
-            # A server that ignores the place serves its first page for ever.
-            if items and items in seen:
-                return
-            yield items
-            call = self.mapping.calls[verb]
-            more = cursor not in (None, "", False, place["cursor"]) if call.next else items and call.uses(*PAGING)
-            if not more:
-                return
-            seen.append(items)
-            place = {"offset": place["offset"] + len(items), "page": place["page"] + 1, "cursor": cursor}
+    def _results(self, verb: str, way: Way, user_id: str, within: Within, **more: Any) -> Items:
+        call = self._way(verb, way)
+        return self.caller.results(call, self.users.values(call, user_id, within, **more))
 
-    def _call(self, verb: str, read: Callable[[Call, Reply], T], user_id: str, **values: Any) -> T:
-        folder = MAIN if self.mapping.has_users else f"{MAIN}-{_digest(user_id)}"
-        return self._call_in(folder, verb, read, {**values, "user": user_id})
+    def _send(self, verb: str, read: Callable[[Call, Reply], T], user_id: str, **more: Any) -> T:
+        return self.caller.send(self._way(verb), read, self.users.values(self._way(verb), user_id, **more))
 
-    def _call_each(self, verb: str, read: Callable[[Call, Reply], T]) -> list[T]:
-        assert self.servers
-        return [self._call_in(folder, verb, read, {}) for folder in list(self.servers.running)]
+    def _send_to_each(self, verb: str, read: Callable[[Call, Reply], T]) -> list[T]:
+        return [self.caller.send(self._way(verb), read, {}, seat) for seat in list(self.caller.servers.running)]
 
-    def _call_in(self, folder: str, verb: str, read: Callable[[Call, Reply], T], values: dict[str, Any]) -> T:
-        assert self.servers
-        call = self.mapping.calls[verb]
-        try:
-            return read(call, self.servers.get(folder).send(call, {**self.launcher.constants, **values}))
-        except Failure as failure:
-            sent = [values.get("text", ""), *(message["content"] for message in values.get("messages", ()))]
-            kind = Refused if failure.is_refusal(call.refused_if, sent) else ServerError
-            raise kind(self._printable(failure)) from None
-        except ServerError as error:
-            raise ServerError(self._printable(error)) from None
+    def _turn(self, verb: str, text: str, user_id: str, session_id: str) -> str:
+        if "new_session" not in self.mapping.calls:
+            return self._send(verb, read_speech, user_id, text=text, session=session_id)
+        known = self.caller.notes.get("session", user_id, session_id)
+        if known is not None:
+            reply = self._send(verb, _speech_unless_gone, user_id, text=text, session=known)
+            if reply is not None:
+                return reply
+        opened = self._send("new_session", read_items, user_id, session=session_id)
+        if not opened:
+            raise ServerError(f"the reply of {self._way('new_session').name} holds no id")
+        self.caller.notes.set("session", user_id, session_id, to=opened[0]["id"])
+        return self._send(verb, read_speech, user_id, text=text, session=opened[0]["id"])
 
-    def _printable(self, error: Exception) -> str:
-        """A server's words, on one line and without the values that it was lent."""
-        return " ".join(self.launcher.hide_secrets(str(error)).split())
+    def _files(self, pattern: str) -> list[Path]:
+        files = [path for path in self.workdir.glob(f"{MAIN}*/{pattern}") if path.is_file()]
+        self._found_rows.update([pattern] if files else [])
+        return files
 
 
-def _ends_in_tool_result(request: dict[str, Any]) -> bool:
-    turns = request.get("messages") or request.get("input") or request.get("contents")
-    return isinstance(turns, list) and bool(re.search(_TOOL_RESULT, json.dumps(turns[-1:])))
+def _speech_unless_gone(call: Call, reply: Reply) -> str | None:
+    return None if reply.status in GONE else read_speech(call, reply)
 
 
-def _unless_gone(read: Callable[[Call, Reply], T]) -> Callable[[Call, Reply], T | None]:
-    return lambda call, reply: None if reply.status in _GONE else read(call, reply)
+def _is_scoped(call: Call) -> bool:
+    return any(name.startswith("within") for name in placeholders(call.request))
 
 
-def _read_page(call: Call, reply: Reply) -> tuple[list[dict[str, Any]], Any]:
-    return read_items(call, reply), read_cursor(call, reply)
+def _without(method: Callable[..., Any], parameter: str) -> Callable[..., Any]:
+    signature, narrowed = inspect.signature(method), functools.partial(method)
+    kept = [each for each in signature.parameters.values() if each.name != parameter]
+    vars(narrowed)["__signature__"] = signature.replace(parameters=kept)
+    return narrowed
 
 
-def _hits(user_id: str, items: list[dict[str, Any]]) -> list[Hit]:
-    return [{**item, "id": _memory_id(user_id, item.get("id", _digest(item["text"])))} for item in items]
-
-
-def _scope(within: Within) -> dict[str, Any]:
-    return {"within": within or None, **{f"within.{axis}": value for axis, value in (within or {}).items()}}
+def _hits(user_id: str, items: Items) -> list[Hit]:
+    return [{**item, "id": _memory_id(user_id, item.get("id", digest(item["text"])))} for item in items]
 
 
 def _seconds_until(moment: str | None) -> int | None:
@@ -312,16 +317,12 @@ def _memory_id(user_id: str, native: Any) -> str:
     return json.dumps([user_id, native])
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:16]
-
-
 def _digest_of_calls(mapping: Mapping) -> str:
     """Tells two mappings apart in a report without publishing their arguments."""
     calls = {}
-    for verb, call in mapping.calls.items():
+    for call in mapping.every_call():
         # What a mapping leaves out adds nothing, so its digest outlasts a growing language.
         extras = {key: value for key in ("next", "error_if", "refused_if") if (value := getattr(call, key))}
         reading = {"items": call.items, "fields": call.fields, "empty_if": call.empty_if}
-        calls[verb] = {**call.request, **reading, "pattern": call.pattern and call.pattern.pattern, **extras}
-    return _digest(json.dumps(calls, sort_keys=True))
+        calls[call.place] = {**call.request, **reading, "pattern": call.pattern and call.pattern.pattern, **extras}
+    return digest(json.dumps(calls, sort_keys=True))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import signal
 import subprocess
 import threading
 from collections import deque
@@ -19,13 +21,26 @@ _FETCH_FIRST = "the package is not in the cache, so run the command once yoursel
 
 
 class Child:
-    """With `talks`, the caller reads the standard output. Otherwise that goes to the log too."""
+    """With `talks`, the caller reads the standard output. Otherwise that goes to the log too.
 
-    def __init__(self, command: list[str], environment: dict[str, str], *, talks: bool) -> None:
+    With `alone` it has a process group of its own, and `close` ends all of that.
+    """
+
+    def __init__(
+        self,
+        command: list[str],
+        environment: dict[str, str],
+        *,
+        talks: bool,
+        cwd: str | None = None,
+        alone: bool = False,
+    ) -> None:
         pipe = subprocess.PIPE
         errors = pipe if talks else subprocess.STDOUT
-        self._process = subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, stderr=errors)
-        self._talks = talks
+        self._process = subprocess.Popen(
+            command, env=environment, stdin=pipe, stdout=pipe, stderr=errors, cwd=cwd, start_new_session=alone
+        )
+        self._talks, self._has_group = talks, alone and os.name == "posix"
         self.stdin, self.stdout = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         # In memory: a log in `workdir` would be residue that the server never left.
         self._log: deque[str] = deque(maxlen=40)
@@ -67,9 +82,13 @@ class Child:
         for insist in (self._process.terminate, self._process.kill):
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_EXIT_SECONDS)
-                return
+                break
             insist()
         self._process.wait()
+        if self._has_group:
+            self._has_group = False
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
 
     def _read_log(self) -> None:
         with cast(IO[bytes], self._process.stderr or self._process.stdout) as lines:

@@ -16,6 +16,7 @@ from mgate.mappings.child import Child
 from mgate.mappings.document import OBJECT, TABLE, TEXT, Kind
 from mgate.mappings.language import check_headers
 from mgate.mappings.replies import Reply, unwrapped
+from mgate.mappings.servers import Seat
 from mgate.mappings.templates import fill, placeholders
 from mgate.stores.kit.support import check_options
 from mgate.stores.kit.web import (
@@ -38,6 +39,7 @@ _KEYS = {
     "form": OBJECT,
 }
 _OFTEN_ABSENT = re.compile(r"within.*|expires_.*|cursor")
+_ERROR = re.compile(r"^((run|response|stream|workflow)[._-]?)?(error|failed)$", re.I)
 
 
 def _request(verb: str, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -70,10 +72,10 @@ class HttpAdapter(MappedAdapter):
             raise SetupError("give -o mapping=FILE; see docs/stores/http.md")
         return Path(self.options["mapping"]).expanduser()
 
-    def connect(self, folder: Path) -> Endpoint:
+    def connect(self, seat: Seat) -> Endpoint:
         if not self.launcher.has_url:
             raise SetupError('the mapping has no url; add one, such as "url": "http://127.0.0.1:{port}"')
-        return Endpoint(*self.launcher.reach(folder))
+        return Endpoint(*self.launcher.reach(seat))
 
     def inspect(self, server: Endpoint) -> None:
         self.name = self.name or self.mapping_path().stem
@@ -137,14 +139,25 @@ def _reply(response: HTTPResponse) -> Reply:
     if status >= 300:
         text = read_text(response)
         return Reply(f"{status_line(response)}: {text}", [unwrapped(text)], True, blames_input(status), status)
-    if not is_event_stream(response):
-        text = read_text(response)
-        return Reply(text, _parts(text, response.headers.get_content_type()), status=status)
-    events = [(name, data) for name, data in server_sent_events(response) if data != "[DONE]"]
-    for name, data in events:
-        if name == "error":
-            return Reply(data, [unwrapped(data)], failed=True, may_be_refusal=False, status=status)
-    return Reply("\n".join(data for _, data in events), [_piece(data) for _, data in events], status=status)
+    if is_event_stream(response):
+        events = [(name, data) for name, data in server_sent_events(response) if data != "[DONE]"]
+        text, parts = "\n".join(data for _, data in events), [_piece(data) for _, data in events]
+        errors = [data for (name, data), part in zip(events, parts) if _ERROR.search(name) or _is_error(part)]
+    else:
+        text, kind = read_text(response), response.headers.get_content_type()
+        parts = _parts(text, kind)
+        is_stream = len(parts) > 1 or "ndjson" in kind
+        errors = [json.dumps(part, ensure_ascii=False) for part in parts if is_stream and _is_error(part)]
+    if errors:
+        return Reply(errors[0], [unwrapped(errors[0])], failed=True, may_be_refusal=False, status=status)
+    return Reply(text, parts, status=status)
+
+
+def _is_error(event: Any) -> bool:
+    """A stream has sent its status before it can fail, so it says so in an event."""
+    if not isinstance(event, dict):
+        return False
+    return bool(event.get("error")) or any(_ERROR.search(str(event.get(key))) for key in ("type", "event", "object"))
 
 
 def _piece(data: str) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,10 @@ from mgate.mappings.calls import FAILURE_KEYS, FORMS, Call, CallSyntax, check_pl
 from mgate.mappings.document import FLAG, OBJECT, TABLE, TEXT, TEXTS, Kind, checked, kind_of, read_json
 from mgate.mappings.templates import placeholders
 
-_ATTRIBUTES = {name: kind_of(attribute.kind) for name, attribute in ATTRIBUTES.items()}
+# The other two follow from the calls.
+_ATTRIBUTES = {name: kind_of(each.kind) for name, each in ATTRIBUTES.items() if name not in ("ways", "single_user")}
 _SERVER = {
-    **dict.fromkeys(("url", "ready", "npm_package"), TEXT),
+    **dict.fromkeys(("url", "ready", "npm_package", "cwd"), TEXT),
     **dict.fromkeys(("command", "args", "inherit", "rows"), TEXTS),
     **dict.fromkeys(("env", "headers"), TABLE),
 }
@@ -24,11 +26,12 @@ _KEYS = {
     **_SERVER,
     **FAILURE_KEYS,
     **dict.fromkeys(FORMS, OBJECT),
-    "ranked": FLAG,
+    **dict.fromkeys(("ranked", "supersedes", "drafted"), FLAG),
+    **dict.fromkeys(("notes", "missing"), TEXTS),
     "model_reply": Kind("an object or a string", (dict, str)),
 }
 _BY_USER = (*(name for name, verb in VERBS.items() if "user_id" in verb.params), "list")
-_BY_ID = tuple(name for name, verb in VERBS.items() if "memory_id" in verb.params)
+_BY_ID = tuple(name for name, verb in VERBS.items() if verb.is_by_id)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Mapping:
     url: str
     ready: str
     npm_package: str
+    cwd: str
     command: list[str]
     args: list[str]
     inherit: list[str]
@@ -48,10 +52,26 @@ class Mapping:
     attributes: dict[str, Any]
     model_reply: dict[str, Any] | str
     calls: dict[str, Call]
+    supersedes: bool
+    drafted: bool
+
+    def every_call(self) -> Iterator[Call]:
+        for call in self.first_calls():
+            yield from call.chain()
+
+    def first_calls(self) -> Iterator[Call]:
+        """The call with which each way of each verb begins."""
+        for call in self.calls.values():
+            yield from (call, *call.ways.values())
+
+    @property
+    def starts_for_each_user(self) -> bool:
+        """The server learns who its user is as it starts, and every user's server has the same folder."""
+        return "user" in placeholders([self.command, self.args, self.env])
 
     @property
     def has_users(self) -> bool:
-        return any(call.uses("user") for call in self.calls.values())
+        return self.starts_for_each_user or any(call.uses("user") for call in self.every_call())
 
     @property
     def listing(self) -> str:
@@ -66,14 +86,12 @@ class Mapping:
 
 def read_mapping(path: Path, syntax: CallSyntax) -> Mapping:
     try:
-        mapping = _mapping(read_json(path), syntax)
+        mapping = parse_mapping(read_json(path), syntax)
         _check_verbs(mapping)
         _check_users(mapping, syntax)
         _check_promises(mapping, syntax)
     except SetupError as error:
         raise SetupError(f"{path}: {error}") from None
-    except RecursionError:
-        raise SetupError(f"{path}: it is nested too deeply to be a mapping") from None
     return mapping
 
 
@@ -83,12 +101,16 @@ def check_headers(where: str, headers: dict[str, str]) -> None:
             raise SetupError(f"{where}: {name!r} is not the name of a header")
 
 
-def _mapping(document: Any, syntax: CallSyntax) -> Mapping:
+def parse_mapping(document: Any, syntax: CallSyntax) -> Mapping:
+    """Checks each key by itself, so the calls need not be complete."""
     if not isinstance(document, dict):
         raise SetupError("a mapping is a JSON object with add and retrieve, or with say; see docs/mappings.md")
     given = checked(document, _KEYS)
+    if given.get("missing"):
+        raise SetupError(f"this draft has a gap: {given['missing'][0]}. Fill it, and remove the key missing")
     for key in ("command", "args", "env"):
-        check_placeholders(key, given.get(key), ("dir", "model_url", "port", "here"))
+        check_placeholders(key, given.get(key), ("dir", "model_url", "port", "here", "user"))
+    check_placeholders("cwd", given.get("cwd"), ("dir", "here"))
     check_placeholders("headers", given.get("headers"), ("model_url",))
     check_placeholders("model_reply", given.get("model_reply"), ("facts", "fact", "replaces"))
     check_headers("headers", given.get("headers", {}))
@@ -113,6 +135,8 @@ def _mapping(document: Any, syntax: CallSyntax) -> Mapping:
         attributes=attributes,
         model_reply=given.get("model_reply", ""),
         calls={verb: read_call(verb, given[verb], syntax, given) for verb in FORMS if verb in given},
+        supersedes=given.get("supersedes", False),
+        drafted=given.get("drafted", False),
     )
 
 
@@ -128,13 +152,15 @@ def _check_verbs(mapping: Mapping) -> None:
         raise SetupError("erase_record is missing; it deletes what list returns")
     if "erase_many" in calls and not mapping.listing:
         raise SetupError("erase_many deletes what list returns; give list in place of erase_scope, or remove it")
-    if not ("erase_scope" in calls or "erase_record" in calls or mapping.listing):
-        raise SetupError("nothing erases; give erase_scope, erase_record or both")
-    add = calls.get("add")
-    # A store that extracts later gives its ids only in hits. It needs a settle in any case.
-    extracts_later = add and "settle" in calls and calls["retrieve"].reads("id")
-    if add and calls.keys() & set(_BY_ID) and not (add.reads("id") or add.uses("id") or extracts_later):
-        raise SetupError("add.id is missing; say where the reply holds the new id, or pass {id} in the request")
+    if "add" in calls and calls.keys() & set(_BY_ID):
+        # A store that extracts later gives its ids only in hits.
+        sources = [*calls["add"].chain(), calls["retrieve"]]
+        if not (calls["add"].uses("id") or any(call.reads("id") for call in sources)):
+            raise SetupError("add.id is missing; say where the reply holds the new id, or pass {id} in the request")
+    if any(call.uses("account") for call in mapping.every_call()) and not (
+        "new_user" in calls and calls["new_user"].reads("id")
+    ):
+        raise SetupError("{account} is the id that new_user reads; give that call, with its id")
     if ("export_memories" in calls) != ("import_memories" in calls):
         raise SetupError("give both export_memories and import_memories, or neither")
     if "new_session" in calls and not ("say" in calls and calls["say"].uses("session")):
@@ -142,35 +168,32 @@ def _check_verbs(mapping: Mapping) -> None:
 
 
 def _check_users(mapping: Mapping, syntax: CallSyntax) -> None:
-    having = [verb for verb, call in mapping.calls.items() if call.uses("user")]
+    having = [call.place for call in mapping.first_calls() if call.uses("user", "account")]
     # A session that was opened for a user stands for that user.
-    exempt = ["say"] if "new_session" in having else []
-    lacking = [verb for verb in _BY_USER if verb in mapping.calls and verb not in having + exempt]
-    if having and lacking:
+    exempt = ["say", "show", "end_session"] if "new_session" in having else []
+    lacking = [call.place for call in mapping.first_calls() if call.verb in _BY_USER]
+    lacking = [place for place in lacking if place not in having + exempt]
+    if having and lacking and not mapping.starts_for_each_user:
         raise SetupError(
             f"{having[0]}{syntax.place} passes {{user}} and {lacking[0]}{syntax.place} does not; "
             "pass it in both, or in neither if the server has no users"
-        )
-    if not (having or mapping.declares("disposable")):
-        raise SetupError(
-            "no call is passed {user}, so erasing a user would erase all that the server holds; "
-            'pass {user}, or keep the server\'s data in {dir} and set "disposable": true'
         )
 
 
 def _check_promises(mapping: Mapping, syntax: CallSyntax) -> None:
     """A server that is never told a scope, an expiry or a caller would be failed for ignoring it."""
-    for verb, call in mapping.calls.items():
-        where = verb + syntax.place
-        for axis in mapping.attributes.get("scopes", ()) if "within" in FORMS[verb].may_use else ():
+    for call in mapping.first_calls():
+        where, by_id = call.place + syntax.place, call.verb in _BY_ID
+        must_scope = "within" in FORMS[call.verb].may_use and not by_id and call.verb != "erase_many"
+        for axis in mapping.attributes.get("scopes", ()) if must_scope else ():
             if not call.uses("within", f"within.{axis}"):
                 raise SetupError(f"scopes lists {axis!r}, and {where} never uses {{within.{axis}}}")
         if call.uses("within") and not mapping.declares("scopes"):
             raise SetupError(f"{where} uses {{within}}, so list its axes under scopes")
-        if mapping.declares("checks_owner") and verb in _BY_ID and not call.uses("user"):
+        is_told = mapping.starts_for_each_user or call.uses("user", "account")
+        if mapping.declares("checks_owner") and by_id and not is_told:
             raise SetupError(f"checks_owner is set, and {where} never uses {{user}}")
-    expires = "add" in mapping.calls and mapping.calls["add"].uses("expires_at", "expires_in")
-    if expires != mapping.declares("expiry_step"):
-        raise SetupError("give both expiry_step and, in add, {expires_at} or {expires_in}; or neither")
+        if call.verb == "add" and call.uses("expires_at", "expires_in") != mapping.declares("expiry_step"):
+            raise SetupError(f"give both expiry_step and, in {where}, {{expires_at}} or {{expires_in}}; or neither")
     if mapping.declares("checks_owner") and not mapping.has_users:
         raise SetupError("checks_owner is set, and no call is passed {user}")

@@ -14,19 +14,17 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-from mgate.adapters.base import MemoryAdapter, SetupError
+from mgate.adapters.base import MemoryAdapter, Refused, SetupError
 from mgate.mappings.child import Child
 from mgate.mappings.environment import base_environment, tool_places
 from mgate.mappings.language import Mapping
+from mgate.mappings.servers import Seat
 from mgate.mappings.templates import fill, placeholders
 from mgate.stores.kit.support import is_loopback, is_plain_url, require_endpoint
-from mgate.stores.kit.web import ServerError
-
-if TYPE_CHECKING:
-    from mgate.stores.kit.web import Site
+from mgate.stores.kit.web import ServerError, Site
 
 _URL_HOST = re.compile(r"[a-z][a-z0-9+.-]*://(?!\{dir\}|\{here\})(?:[^/\s]*@)?([^/\s?#]+)", re.I)
 # Below the ports that a system hands out by itself. One of those could go to a tap while the server is starting.
@@ -38,6 +36,9 @@ _PORT_FREE_SECONDS = 2
 
 class Launcher:
     """Checks the user's permission as it is made, before anything is started or reached."""
+
+    #: Each server gets a process group of its own. An adapter's servers share its group, and so end with it.
+    alone = False
 
     def __init__(self, adapter: MemoryAdapter, mapping: Mapping, here: Path) -> None:
         self._adapter, self._mapping = adapter, mapping
@@ -58,12 +59,16 @@ class Launcher:
             for text in (*self._command, *mapping.args, *mapping.env.values(), *self._secrets.values()):
                 for host in _URL_HOST.findall(text):
                     require_endpoint(adapter, host)
+        elif mapping.starts_for_each_user:
+            raise SetupError("the server is given {user} as it starts, so mgate must be the one to start it")
         if self._url:
             self._check_url()
 
-    def start(self, folder: Path, *, talks: bool, port: int = 0) -> Child:
-        """Start a server for which `{dir}` is `folder`."""
-        values = {**self.constants, "dir": str(folder), "port": str(port)}
+    def start(self, seat: Seat, *, talks: bool, port: int = 0) -> Child:
+        folder = seat.folder
+        values = {**self.constants, "dir": str(folder), "port": str(port), "user": seat.user}
+        if self._mapping.starts_for_each_user:
+            self._check_user(seat.user)
         home = folder / "home" if self._mapping.declares("disposable") else None
         (home or folder).mkdir(parents=True, exist_ok=True)
         environment = base_environment(home, online=self._adapter.allow_network)
@@ -72,21 +77,19 @@ class Launcher:
         # Braces in a path that the user typed are not placeholders.
         command = [fill(word, values) if placeholders(word) <= set(values) else word for word in self._command]
         try:
-            return Child([*command, *fill(self._mapping.args, values)], environment, talks=talks)
+            arguments, cwd = fill(self._mapping.args, values), fill(self._mapping.cwd, values)
+            return Child([*command, *arguments], environment, talks=talks, cwd=cwd or None, alone=self.alone)
         except (OSError, ValueError) as error:
             raise SetupError(f"cannot start {command[0]}: {getattr(error, 'strerror', None) or error}") from None
 
-    def reach(self, folder: Path) -> tuple[Site, Child | None]:
+    def reach(self, seat: Seat) -> tuple[Site, Child | None]:
         """The server at the mapping's URL once it is ready, and its process if mgate started it."""
-        # A run over stdio never needs the HTTP client, which is slow to import.
-        from mgate.stores.kit.web import Site
-
         port = free_port() if "port" in placeholders(self._url) else 0
         site = Site(self._filled_url(port), fill(self._mapping.headers, self.constants, str))
         if self.starts and not _falls_silent(site.url):
             # Its data is not this run's, whatever the mapping says.
             raise SetupError(f"something already listens at {site.url}; stop it, or judge it with -o url=...")
-        child = self.start(folder, talks=False, port=port) if self.starts else None
+        child = self.start(seat, talks=False, port=port) if self.starts else None
         try:
             self._await(site, child)
         except ServerError:
@@ -94,6 +97,12 @@ class Launcher:
                 child.close()
             raise
         return site, child
+
+    def named_places(self) -> list[Path]:
+        """The files and folders that the server's settings name outright."""
+        words = (*self._command[1:], *self._mapping.args, *self._mapping.env.values(), *self._secrets.values())
+        paths = (fill(word, self.constants, str).rpartition("=")[2].removeprefix("sqlite:///") for word in words)
+        return [Path(path) for path in paths if path and os.path.exists(path)]
 
     def published_server(self) -> str:
         """For the report, so that a run against a stand-in is not taken for one against the service."""
@@ -124,6 +133,13 @@ class Launcher:
                     if package["name"] == name:
                         return str(package["version"])
         return ""
+
+    def _check_user(self, user: str) -> None:
+        if "\0" in user:
+            raise Refused("a program cannot be given a user id that holds a null character")
+        words = (*self._command, *self._mapping.args, *self._mapping.env.values())
+        if ".." in user and any({"dir", "user"} <= placeholders(word) for word in words):
+            raise Refused(f"as a part of a path, {user!r} could lead out of the server's folder")
 
     def _filled_url(self, port: int) -> str:
         return str(fill(self._url, {"port": port}, str))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +26,8 @@ class Reply:
     #: If it did, the input may be to blame.
     may_be_refusal: bool = True
     status: int | None = None
+    #: What came beside the answer and a model would be shown too, such as an embedded resource.
+    attached: tuple[Any, ...] = ()
 
 
 def is_empty(call: Call, reply: Reply) -> bool:
@@ -36,7 +39,7 @@ def is_empty(call: Call, reply: Reply) -> bool:
     if says_so or reply.status in call.empty_if:
         return True
     if failure:
-        raise Failure(f"{call.name} failed", failure, reply.may_be_refusal)
+        raise Failure(f"{call.name} failed", failure, reply.may_be_refusal, reply.status or 0)
     return False
 
 
@@ -49,18 +52,29 @@ def read_items(call: Call, reply: Reply) -> list[dict[str, Any]]:
     return [_fields(call, item) for item in _items(call, reply)] if call.fields else []
 
 
-def read_new_ids(call: Call, reply: Reply) -> list[Any]:
+def read_new_ids(call: Call, reply: Reply) -> list[dict[str, Any]]:
     """A write is acknowledged by an id, or by an empty list of them. Any other reply says that it was not made."""
     if is_empty(call, reply):
         return []
     try:
-        ids = [item["id"] for item in read_items(call, reply)]
+        ids = read_items(call, reply)
         if ids or (not call.pattern and any(unwrapped(_at(part, call.items)) == [] for part in reply.parts)):
             return ids
         problem = f"the reply of {call.name} holds no id"
     except ServerError as error:
         problem = str(error)
     raise Failure(problem, reply.text, True)
+
+
+def acknowledged(offered: Any) -> Callable[[Call, Reply], list[dict[str, Any]]]:
+    """Reads the reply to a write. If it is not read for an id, the one that the call passed stands."""
+
+    def read(call: Call, reply: Reply) -> list[dict[str, Any]]:
+        if call.reads("id"):
+            return read_new_ids(call, reply)
+        return [{"id": offered}] if not is_empty(call, reply) and call.uses("id") else []
+
+    return read
 
 
 def read_values(call: Call, reply: Reply) -> list[Any]:
@@ -118,7 +132,7 @@ def _failure(call: Call, reply: Reply) -> str:
 
 def _items(call: Call, reply: Reply) -> list[Any]:
     items: list[Any] = []
-    for part in reply.parts:
+    for part in (*reply.parts, *(reply.attached if call.reads("text") else ())):
         found = unwrapped(_needed(call, part, call.items))
         items += found if isinstance(found, list) else [] if found is None else [found]
     return items

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from mgate.stores.kit.support import sqlite_rows
 
 _SQLITE_HEADER = b"SQLite format 3\0"
+_MOST_FILES = 5000
 
 
 def file_rows(path: Path) -> Iterator[dict[str, Any]]:
@@ -28,3 +30,12 @@ def file_rows(path: Path) -> Iterator[dict[str, Any]]:
             except ValueError:
                 row = line
             yield {"row": row, "table": path.name}
+
+
+def files_holding(place: Path, marker: str, since: float = 0) -> Iterator[Path]:
+    """The files at or under `place` that were written after `since` and hold the marker."""
+    paths = itertools.islice(place.rglob("*"), _MOST_FILES) if place.is_dir() else place.parent.glob(f"{place.name}*")
+    for path in paths:
+        with suppress(OSError):
+            if path.is_file() and path.stat().st_mtime >= since and marker.encode() in path.read_bytes():
+                yield path

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 # {text}, {env.NAME}, {within.axis} or {within.axis|default}. Other braces are ordinary text.
-_PLACEHOLDER = re.compile(r"\{(\w+|env\.\w+|within\.[\w-]+(?:\|[^{}]*)?)\}")
+_NAME = r"\w+|env\.\w+|within\.[\w-]+(?:\|[^{}]*)?"
+# Other tools' {{text}} and ${text} mean the same. Sent with their stray characters, they would name another user.
+_PLACEHOLDER = re.compile(rf"\$?\{{(?P<twice>\{{)? *(?P<name>{_NAME}) *\}}(?(twice)\}})")
 # A mapping may write the contract's names for these parameters, or the short ones.
 _SHORT = {"user_id": "user", "memory_id": "id", "session_id": "session"}
 _LEFT_OUT = object()
@@ -18,8 +20,14 @@ def short_name(parameter: str) -> str:
 
 
 def placeholders(template: Any, *, with_default: bool = True) -> set[str]:
-    found = (written for text in _strings(template) for written in _PLACEHOLDER.findall(text))
+    found = (match["name"] for text in _strings(template) for match in _PLACEHOLDER.finditer(text))
     return {short_name(written.partition("|")[0]) for written in found if with_default or "|" not in written}
+
+
+def sole_placeholder(template: Any) -> str:
+    """The name of the placeholder that is the whole template, if one is."""
+    whole = _PLACEHOLDER.fullmatch(template) if isinstance(template, str) else None
+    return short_name(whole["name"]) if whole else ""
 
 
 def fill(template: Any, values: dict[str, Any], escape: Callable[[str], str] | None = None) -> Any:
@@ -42,12 +50,12 @@ def _filled(template: Any, values: dict[str, Any], escape: Callable[[str], str] 
         return [item for item in items if item is not _LEFT_OUT] or (_LEFT_OUT if _optional(template) else [])
     if not isinstance(template, str):
         return template
-    found = {written: _value(written, values) for written in _PLACEHOLDER.findall(template)}
+    found = {match["name"]: _value(match["name"], values) for match in _PLACEHOLDER.finditer(template)}
     if any(value is None for value in found.values()):
         return _LEFT_OUT
     if not escape and (whole := _PLACEHOLDER.fullmatch(template)):
-        return found[whole[1]]
-    return _PLACEHOLDER.sub(lambda match: (escape or str)(str(found[match[1]])), template)
+        return found[whole["name"]]
+    return _PLACEHOLDER.sub(lambda match: (escape or str)(str(found[match["name"]])), template)
 
 
 def _repeats(item: Any, values: dict[str, Any]) -> list[dict[str, Any]]:
@@ -60,7 +68,7 @@ def _repeats(item: Any, values: dict[str, Any]) -> list[dict[str, Any]]:
 def _holds_fact(item: Any) -> bool:
     if isinstance(item, dict):
         return any(map(_holds_fact, item.values()))
-    return isinstance(item, str) and "{fact}" in item
+    return isinstance(item, str) and "fact" in placeholders(item)
 
 
 def _optional(items: list[Any]) -> bool:

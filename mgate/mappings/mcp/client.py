@@ -25,6 +25,7 @@ _INVALID_PARAMS = -32602
 # The codes that the protocol keeps for itself. Servers take -32000 and the rest for their own errors.
 _PROTOCOL_CODES = range(-32768, -32000)
 _MAX_ROUNDS = 10
+_MAX_PAGES = 200
 
 
 class Client:
@@ -37,7 +38,7 @@ class Client:
     def __init__(self, transport: Transport, revision: str = "") -> None:
         self._transport = transport
         self._ids = itertools.count(1)
-        self._schemas: dict[str, Json] = {}
+        self._tools: dict[str, Json] = {}
         self.revision = ""
         try:
             self.info = self._discover() if revision == CURRENT else self._greet(revision)
@@ -46,22 +47,31 @@ class Client:
             raise
 
     def tools(self) -> dict[str, Json]:
-        """Each tool's input schema, by name."""
-        schemas: dict[str, Json] = {}
+        """Each tool as the server describes it, by name."""
+        tools: dict[str, Json] = {}
+        asked: list[Any] = []
         page = self.request("tools/list", {})
         while True:
-            known = len(schemas)
-            schemas.update({tool["name"]: tool.get("inputSchema") or {} for tool in page.get("tools", [])})
-            if not page.get("nextCursor") or len(schemas) == known:
-                self._schemas = schemas
-                return schemas
-            page = self.request("tools/list", {"cursor": page["nextCursor"]})
+            tools.update({tool["name"]: tool for tool in page.get("tools", [])})
+            # A cursor is opaque, so even the empty string is one.
+            cursor = page.get("nextCursor")
+            if cursor is None or cursor in asked or len(asked) == _MAX_PAGES:
+                break
+            asked.append(cursor)
+            try:
+                page = self.request("tools/list", {"cursor": cursor})
+            except Failure:
+                if cursor:
+                    raise
+                break  # This server does mean the end by it.
+        self._tools = tools
+        return tools
 
     def send(self, call: Call, values: dict[str, Any]) -> Reply:
         params = {"name": call.name, "arguments": fill(call.request["arguments"], values)}
         headers = {}
         if self.revision == CURRENT:
-            schema = (self._schemas or self.tools()).get(call.name, {})
+            schema = (self._tools or self.tools()).get(call.name, {}).get("inputSchema") or {}
             headers = {"Mcp-Name": _header_text(call.name), **dict(_mirrored(schema, params["arguments"]))}
         result = self.request("tools/call", params, headers)
         for _ in range(_MAX_ROUNDS):
@@ -71,7 +81,7 @@ class Client:
             result = self.request("tools/call", {**params, "requestState": result.get("requestState")}, headers)
         if result.get("resultType", "complete") != "complete":
             raise ServerError(f"{call.name} did not complete ({result['resultType']}), and mgate has no input to give")
-        return _reply(result)
+        return self._reply(call, result)
 
     def request(self, method: str, params: Json, headers: dict[str, str] | None = None) -> Json:
         headers = {"MCP-Protocol-Version": self.revision, **(headers or {})} if self.revision else {}
@@ -118,13 +128,39 @@ class Client:
             raise ServerError(f"the server speaks the revisions {result.get('supportedVersions')}, and not {CURRENT}")
         return (result.get("_meta") or {}).get(f"{_META}serverInfo") or result.get("serverInfo") or {}
 
+    def _reply(self, call: Call, result: Json) -> Reply:
+        content = result.get("content") or ()
+        blocks = [block["text"] for block in content if block.get("type") == "text"]
+        # A link or a picture matters only where it could hold a memory.
+        others = [
+            block for block in content if block.get("type") != "text" and (call.reads("text") or "resource" in block)
+        ]
+        resources = [text for block in others for text in self._texts(call, block)]
+        text, attached = "\n".join([*blocks, *resources]), tuple(map(unwrapped, resources))
+        body = result.get("structuredContent")
+        if body is None:
+            body = unwrapped(blocks[0]) if len(blocks) == 1 else [unwrapped(block) for block in blocks]
+            if attached and all(isinstance(unwrapped(block), str) for block in blocks):
+                # The words only introduce them.
+                return Reply(text, list(attached), failed=bool(result.get("isError")))
+        return Reply(text, [body], failed=bool(result.get("isError")), attached=attached)
 
-def _reply(result: Json) -> Reply:
-    blocks = [block["text"] for block in result.get("content") or () if block.get("type") == "text"]
-    body = result.get("structuredContent")
-    if body is None:
-        body = unwrapped(blocks[0]) if len(blocks) == 1 else [unwrapped(block) for block in blocks]
-    return Reply("\n".join(blocks), [body], failed=bool(result.get("isError")))
+    def _texts(self, call: Call, block: Json) -> Iterator[str]:
+        if block.get("type") == "resource_link":
+            held = self.request(
+                "resources/read", {"uri": block.get("uri")}, {"Mcp-Name": _header_text(block.get("uri", ""))}
+            )
+            resources = held.get("contents") or [{}]
+        else:
+            resources = [block.get("resource") or {}]
+        for resource in resources:
+            try:
+                yield resource["text"] if "text" in resource else base64.b64decode(resource["blob"]).decode()
+            except (KeyError, ValueError):
+                if call.reads("text"):
+                    raise ServerError(
+                        f"the reply of {call.name} holds a block that is no text: {block.get('type')}"
+                    ) from None
 
 
 def _mirrored(schema: Json, arguments: Any) -> Iterator[tuple[str, str]]:

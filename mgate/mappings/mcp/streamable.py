@@ -62,7 +62,9 @@ class Streamable:
         return {**_HEADERS, **self._session, **headers}
 
     def _answer_in_stream(self, response: HTTPResponse, number: int, headers: dict[str, str]) -> Json:
-        for _, data in server_sent_events(response):
+        for name, data in server_sent_events(response):
+            if name == "error":
+                raise ServerError(f"the server's stream ended in an error: {data}")
             message = parsed(data) or {}
             if "method" not in message and message.get("id") == number:
                 return message

@@ -8,6 +8,7 @@ from mgate.adapters.base import SetupError
 from mgate.mappings.calls import CallSyntax
 from mgate.mappings.document import OBJECT, TEXT, hint
 from mgate.mappings.language import Mapping
+from mgate.mappings.templates import sole_placeholder
 
 _SCHEMA_TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -18,12 +19,12 @@ _SCHEMA_TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),
 }
 _PLACEHOLDER_TYPES: dict[str, type] = {
-    **dict.fromkeys(("{limit}", "{offset}", "{page}", "{expires_in}"), int),
-    **dict.fromkeys(("{ids}", "{messages}"), list),
-    "{within}": dict,
+    **dict.fromkeys(("limit", "offset", "page", "expires_in"), int),
+    **dict.fromkeys(("ids", "messages"), list),
+    "within": dict,
 }
 # These take whatever type the server gave.
-_SERVERS_OWN = ("{id}", "{memory_id}", "{cursor}", "{exported}", "{session}", "{session_id}")
+_SERVERS_OWN = ("id", "cursor", "exported", "session", "account")
 
 
 def _request(verb: str, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -35,13 +36,13 @@ def _request(verb: str, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
 SYNTAX = CallSyntax({"tool": TEXT, "arguments": OBJECT}, _request, ".arguments")
 
 
-def check_tools(mapping: Mapping, schemas: dict[str, dict[str, Any]]) -> None:
+def check_tools(mapping: Mapping, tools: dict[str, dict[str, Any]]) -> None:
     """Many servers ignore an argument that they do not know, and a misspelt user would then look like a leak."""
-    for verb, call in mapping.calls.items():
-        tool, arguments = call.name, call.request["arguments"]
-        if tool not in schemas:
-            raise SetupError(f"{verb}.tool: the server has no tool {tool!r}; {hint(tool, schemas)}")
-        schema = schemas[tool]
+    for call in mapping.every_call():
+        verb, tool, arguments = call.place, call.name, call.request["arguments"]
+        if tool not in tools:
+            raise SetupError(f"{verb}.tool: the server has no tool {tool!r}; {hint(tool, tools)}")
+        schema = tools[tool].get("inputSchema") or {}
         known = schema.get("properties")
         for name, value in arguments.items():
             if known and name not in known and not schema.get("additionalProperties"):
@@ -56,7 +57,8 @@ def check_tools(mapping: Mapping, schemas: dict[str, dict[str, Any]]) -> None:
 
 def _fits(value: Any, schema_type: Any) -> bool:
     """Whether an argument has a schema's plain type."""
-    if value in _SERVERS_OWN or not isinstance(schema_type, str) or schema_type not in _SCHEMA_TYPES:
+    name = sole_placeholder(value)
+    if name in _SERVERS_OWN or not isinstance(schema_type, str) or schema_type not in _SCHEMA_TYPES:
         return True
-    found = _PLACEHOLDER_TYPES.get(value, str) if isinstance(value, str) else type(value)
+    found = _PLACEHOLDER_TYPES.get(name, type(value))
     return found in _SCHEMA_TYPES[schema_type]

@@ -1,0 +1,74 @@
+"""What a user may need beyond one call: to be made before their first write, and to be erased memory by memory."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mgate.adapters.base import Refused
+from mgate.mappings.caller import Caller, Values
+from mgate.mappings.calls import Call
+from mgate.mappings.language import Mapping
+from mgate.mappings.replies import acknowledged
+from mgate.stores.kit.web import ServerError
+
+_WRITES = ("add", "import_memories", "say", "show", "new_session")
+
+
+class Users:
+    def __init__(self, mapping: Mapping, caller: Caller) -> None:
+        self._mapping, self._caller, self._notes = mapping, caller, caller.notes
+
+    def values(self, call: Call, user_id: str, within: dict[str, str] | None = None, **more: Any) -> Values:
+        """The placeholders of a call for this user, who is made first if the call needs that."""
+        axes = {f"within.{axis}": value for axis, value in (within or {}).items()}
+        values = {"user": user_id, "within": within or None, **axes, **more}
+        is_needed = call.verb in _WRITES or any(each.uses("account") for each in call.chain())
+        if "new_user" in self._mapping.calls and is_needed:
+            values["account"] = self._account(user_id)
+        return values
+
+    def were_erased(self, user_id: str | None = None) -> None:
+        """Of one user, or of all. An erase may have taken what `new_user` made."""
+        if "new_user" in self._mapping.calls:
+            key = ("erases",) if user_id is None else ("erases", user_id)
+            self._notes.set(*key, to=(self._notes.get(*key) or 0) + 1)
+
+    def erase_by_listing(self, user_id: str, within: dict[str, str] | None) -> None:
+        calls, caller = self._mapping.calls, self._caller
+        if self._mapping.has_users and not user_id:
+            # To many servers an empty filter is no filter. The deletes that followed would be ours, not theirs.
+            raise Refused("an empty user id names nobody whose memories could be listed")
+        listing, delete = calls[self._mapping.listing], calls.get("erase_many") or calls["erase_record"]
+        tried: list[Any] = []
+        # Listing again after each round reaches every page. A delete that removed nothing is for the gate to find.
+        while fresh := self._untried(listing, self.values(listing, user_id, within), tried):
+            tried += fresh
+            values = self.values(delete, user_id, within)
+            for some in [{"ids": fresh}] if delete.verb == "erase_many" else [{"id": native} for native in fresh]:
+                caller.results(delete, {**values, **some})
+        reply = caller.unmatched.get(listing.place)
+        if reply and "add" in calls and caller.has_worked(calls["add"]) and not caller.has_worked(listing):
+            problem = f"{listing.place}.pattern has matched no reply, so nothing was erased: {reply!r}"
+            raise ServerError(caller.printable(problem))
+
+    def _untried(self, listing: Call, values: Values, tried: list[Any]) -> list[Any]:
+        """The ids on the first page that has some which no delete has been sent for."""
+        for page in self._caller.pages(listing, values):
+            ids = [item["id"] for item in page if item["id"] not in tried]
+            if ids:
+                return [native for index, native in enumerate(ids) if native not in ids[:index]]
+        return []
+
+    def _account(self, user_id: str) -> Any:
+        known = self._notes.get("user", user_id)
+        erases = [self._notes.get("erases"), self._notes.get("erases", user_id)]
+        if not known or known["erases"] != erases:
+            try:
+                made = self._caller.results(self._mapping.calls["new_user"], {"user": user_id}, acknowledged(None))
+            except Refused:
+                if not known:
+                    raise
+                made = [known]  # The erase left the user in place.
+            known = {"id": made[0]["id"] if made else None, "erases": erases}
+            self._notes.set("user", user_id, to=known)
+        return known["id"]
