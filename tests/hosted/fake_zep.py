@@ -1,8 +1,8 @@
-"""Zep Cloud's v2 and v4 APIs over one set of graphs. Processing an episode yields one edge and one node."""
+"""Zep Cloud's v2 and v4 APIs over one set of graphs. An episode yields an edge, a node and an observation."""
 
 from hosted.fake import PAGE, Fake, new_id, now, ranked
 
-TEXT = {"edges": "fact", "nodes": "summary", "episodes": "content"}
+TEXT = {"edges": "fact", "nodes": "summary", "episodes": "content", "observations": "summary"}
 
 
 class FakeZep(Fake):
@@ -51,8 +51,11 @@ class FakeZep(Fake):
             fact = episode["content"].split(": ", 1)[-1]
             derived = {"created_at": now(), "episodes": [episode["uuid"]], "name": "Entity"}
             ends = {"source_node_uuid": new_id(), "target_node_uuid": new_id()}
-            graph["edges"].append({**derived, **ends, "uuid": new_id(), "fact": fact})
-            graph["nodes"].append({**derived, "uuid": new_id(), "summary": fact})
+            graph["edges"].append(
+                {**derived, **ends, "uuid": new_id(), "fact": fact, "episode_uuids": [episode["uuid"]]}
+            )
+            for scope in ("nodes", "observations"):
+                graph[scope].append({**derived, "uuid": new_id(), "summary": fact})
             episode["processed"] = True
 
         self.queue(process, episode["uuid"])
@@ -76,7 +79,12 @@ class FakeZep(Fake):
         extra = {"episode_uuids": [], "episode_uuids_truncated": True} if scope == "nodes" else {}
         return [{**item, **extra} for item in items[start:end]], str(end) if end < len(items) else None
 
+    def context(self, graph, given):
+        return {"context": "\n".join(f"- {edge['fact']}" for edge in self.found(graph, "edges", given))}
+
     def v2_search(self, given):
+        if given["scope"] == "auto":
+            return self.context(self.users[given["user_id"]], given)
         found = self.found(self.users[given["user_id"]], given["scope"], given)[: given["limit"]]
         return {given["scope"]: found} if found else {}
 
@@ -127,13 +135,14 @@ class FakeZep(Fake):
         ("DELETE", "/api/v2/users/{}", v2_delete_user),
         ("POST", "/api/v2/graph", lambda self, given: self.ingest(self.users[given["user_id"]], given)),
         ("POST", "/api/v2/graph/search", v2_search),
-        ("POST", "/api/v2/graph/(edge|node|episodes)/user/{}", v2_list),
+        ("POST", "/api/v2/graph/(edge|node|episodes|observation)/user/{}", v2_list),
         ("GET", "/api/v2/graph/episodes/{}", v2_get_episode),
         ("DELETE", "/api/v2/graph/episodes/{}", v2_delete_episode),
         ("GET", "/api/v4/project", lambda self, given: {"uuid": new_id()}),
         ("POST", "/api/v4/users/lookup", get_user),
         ("DELETE", "/api/v4/users/{}", v4_delete_user),
         ("POST", "/api/v4/graphs/{}/episodes", v4_add),
+        ("POST", "/api/v4/graphs/{}/context", lambda self, given, graph: self.context(self.graph(graph), given)),
         ("POST", "/api/v4/graphs/{}/search/{}", v4_search),
         ("POST", "/api/v4/graphs/{}/{}/list", v4_list),
         ("GET", "/api/v4/graphs/{}/episodes/{}", lambda self, given, graph, id: self.episode(id, [self.graph(graph)])),

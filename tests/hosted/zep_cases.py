@@ -2,10 +2,11 @@
 
 import os
 
+from api_tables import unnamed_ways
 from support import Case
 
 from hosted import contract
-from hosted.contract import FACT, remember
+from hosted.contract import FACT, OTHER, remember
 from hosted.fake_zep import FakeZep
 from mgate.adapters import SetupError
 from mgate.stores.kit.web import ServerError
@@ -36,6 +37,28 @@ class ZepCalls(contract.Calls, Case):
         self.fake.users["ann"]["edges"][0]["invalid_at"] = "2026-01-01T00:00:00Z"
         self.assertEqual([hit["superseded"] for hit in store.retrieve("garden", user_id="ann")], [True])
         self.assertNotIn("supersession", store.abstains)
+
+    def test_where_only_facts_are_judged_a_record_is_got_as_its_facts(self):
+        store = self.open(scopes="edges")
+        old, new = remember(store, FACT, OTHER)
+        self.fake.users["ann"]["edges"][0]["invalid_at"] = "2026-01-01T00:00:00Z"
+        got = [store.get_record(memory_id=record) for record in (old, new)]
+        self.assertEqual([(hit["text"], hit["superseded"]) for hit in got], [(FACT, True), (OTHER, False)])
+
+    def test_an_observation_that_outlives_its_episode_is_among_the_rows(self):
+        store = self.open()
+        (record,) = remember(store, FACT)
+        self.fake.users["ann"]["observations"][0]["episodes"] = []
+        store.erase_record(memory_id=record)
+        self.assertEqual([(row["table"], row["summary"]) for row in store.raw_rows()], [("observations", FACT)])
+
+    def test_the_context_block_is_a_way_to_read(self):
+        store = self.open()
+        remember(store, FACT)
+        (way,) = store.ways["retrieve"]
+        self.assertEqual([hit["text"] for hit in store.retrieve("garden", user_id="ann", way=way)], [f"- {FACT}"])
+        self.assertEqual(store.retrieve("dentist", user_id="ann", way=way), [])
+        self.assertEqual(unnamed_ways("zep", store.ways), [])
 
     def test_a_search_goes_on_to_the_next_page_and_stops_at_the_limit(self):
         self.fake.polls = 1

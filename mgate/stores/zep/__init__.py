@@ -15,6 +15,8 @@ from mgate.stores.kit.web import ServerError
 from mgate.stores.zep.api import READS, SUCCEEDED, V2, V4
 
 SCOPES = ("edges", "nodes", "episodes")
+# Zep also draws patterns from a user's facts. They answer no single fact, but may keep its text.
+TABLES = (*SCOPES, "observations")
 HISTORY = "Zep retires facts, but keeps episodes and summaries as history; pass -o scopes=edges to judge the facts"
 
 
@@ -55,6 +57,7 @@ class ZepAdapter(MemoryAdapter):
         self.settings = {"host": remote.published_host(url), "scopes": self._scopes}
         if self._scopes != ["edges"]:
             self.abstains = {"supersession": HISTORY, "contradiction": HISTORY}
+            self.ways = {"retrieve": [self._api.context_call]}
 
     def add(self, messages: list[Message], *, user_id: str = "u1") -> list[str]:
         with self._creating:
@@ -77,16 +80,11 @@ class ZepAdapter(MemoryAdapter):
             if outcome != SUCCEEDED and not pending.erased:
                 raise ServerError(f"an episode's processing ended as {outcome}")
 
-    def retrieve(self, query: str, *, user_id: str = "u1", limit: int = 5) -> list[Hit]:
+    def retrieve(self, query: str, *, user_id: str = "u1", limit: int = 5, way: str | None = None) -> list[Hit]:
         graph = self._api.find(self._named(user_id))
         if not graph:
             return []
-        ranked = [
-            [_hit(graph, scope, item) for item in self._api.search(graph, scope, query, limit)]
-            for scope in self._scopes
-        ]
-        # Scores of different scopes do not compare, so the scopes take turns. The limit holds for each.
-        hits = [hit for hit in chain.from_iterable(zip_longest(*ranked)) if hit]
+        hits = self._context(graph, query) if way else self._search(graph, query, limit)
         if not hits:
             self._api.ping()  # To the SDK, any JSON object is an empty result.
         return hits
@@ -103,7 +101,10 @@ class ZepAdapter(MemoryAdapter):
     def get_record(self, *, memory_id: Any) -> Hit | None:
         graph, episode = _place(memory_id)
         found = remote.unless_missing(lambda: self._api.episode(graph, episode), self._api.ping)
-        return _hit(graph, "episodes", found) if found else None
+        if not found:
+            return None
+        hit = _hit(graph, "episodes", found)
+        return {**hit, **self._facts_of(graph, episode)} if self._scopes == ["edges"] else hit
 
     def erase_record(self, *, memory_id: Any) -> None:
         graph, episode = _place(memory_id)
@@ -121,13 +122,34 @@ class ZepAdapter(MemoryAdapter):
         return [
             {**item.dict(), "table": scope}
             for graph in graphs
-            for scope in SCOPES
+            for scope in TABLES
             for item in self._api.listed(graph, scope)
         ]
 
     def close(self) -> None:
         if hasattr(self, "_http"):
             self._http.close()
+
+    def _search(self, graph: str, query: str, limit: int) -> list[Hit]:
+        ranked = [
+            [_hit(graph, scope, item) for item in self._api.search(graph, scope, query, limit)]
+            for scope in self._scopes
+        ]
+        # Scores of different scopes do not compare, so the scopes take turns. The limit holds for each.
+        return [hit for hit in chain.from_iterable(zip_longest(*ranked)) if hit]
+
+    def _context(self, graph: str, query: str) -> list[Hit]:
+        block = self._api.context(graph, query)
+        return [{"id": "context", "text": block}] if block else []
+
+    def _facts_of(self, graph: str, episode: str) -> Hit:
+        """An episode as its facts: the current ones, or if Zep has retired them all, those."""
+        edges = [edge for edge in self._api.listed(graph, "edges") if episode in self._api.episodes_of(edge)]
+        facts = [_hit(graph, "edges", edge) for edge in edges]
+        current = [fact for fact in facts if not fact["superseded"]]
+        return (
+            {"text": "\n".join(fact["text"] for fact in current or facts), "superseded": not current} if facts else {}
+        )
 
     def _named(self, user_id: str) -> str:
         # In a throwaway project it is sent, so that Zep decides the verdict and this guard does not.

@@ -14,11 +14,13 @@ from mgate.stores.kit.remote import unless_missing, wait_for
 from mgate.stores.kit.web import ServerError
 
 PAGE = 50
-READS = r".*/(graph/search|graph/\w+/user/.+|search/\w+|list|users/lookup)"
+READS = r".*/(graph/search|graph/\w+/user/.+|search/\w+|list|context|users/lookup)"
 SUCCEEDED, LOST = "succeeded", "lost"
 
 
 class V2:
+    context_call = "graph.search(scope=auto)"
+
     def __init__(self, sdk: Any, url: str, key: str, http: Any, seconds: float) -> None:
         self._zep, self._seconds = sdk.Zep(base_url=f"{url}/api/v2", api_key=key, httpx_client=http), seconds
 
@@ -49,6 +51,12 @@ class V2:
     def search(self, graph: str, scope: str, query: str, limit: int) -> list[Any]:
         return getattr(self._zep.graph.search(user_id=graph, query=query, scope=scope, limit=limit), scope) or []
 
+    def context(self, graph: str, query: str) -> Any:
+        return self._zep.graph.search(user_id=graph, query=query, scope="auto").context
+
+    def episodes_of(self, edge: Any) -> list[str]:
+        return edge.episodes or []
+
     def listed(self, graph: str, scope: str) -> Iterator[Any]:
         # Only the raw response shows the header that leads to the next page.
         raw = getattr(self._zep.graph, scope[:-1]).with_raw_response
@@ -72,6 +80,8 @@ class V2:
 
 
 class V4:
+    context_call = "graph.get_context"
+
     def __init__(self, sdk: Any, url: str, key: str, http: Any, seconds: float) -> None:
         self._zep, self._seconds = sdk.Zep(base_url=f"{url}/api/v4", api_key=key, httpx_client=http), seconds
 
@@ -99,6 +109,12 @@ class V4:
             if len(found) == limit:
                 break
         return found
+
+    def context(self, graph: str, query: str) -> Any:
+        return self._zep.graph.get_context(graph, query=query).context
+
+    def episodes_of(self, edge: Any) -> list[str]:
+        return edge.episode_uuids or []
 
     def listed(self, graph: str, scope: str) -> Iterator[Any]:
         yield from getattr(self._zep.graph, scope[:-1]).list(graph, page_size=PAGE)
