@@ -83,6 +83,23 @@ class Calls(Case):
         )
         self.assertNotIn("neo4j", json.dumps(adapter.settings))
 
+    def test_what_one_way_wrote_is_read_within_its_scope_by_the_others(self):
+        adapter = self.open()
+        notes = [f"My dentist is number {n}." for n in range(len(adapter.ways["add"]))]
+        for note, way in zip(notes, adapter.ways["add"]):
+            self.add(adapter, note, within={"category": "a"}, way=way)
+        self.add(adapter, "My dentist is Velmora.", within={"category": "b"})
+        for way in adapter.ways["retrieve"]:
+            hits = adapter.retrieve("My dentist", user_id="ann", limit=9, within={"category": "a"}, way=way)
+            self.assertEqual(sorted(hit["text"] for hit in hits), notes, way)
+
+    def test_an_async_way_calls_the_async_class_and_its_reset_reaches_the_other(self):
+        adapter = self.open()
+        self.add(adapter, "My dentist is Velmora.")
+        with mock.patch("mem0.Memory.reset", side_effect=AssertionError):
+            adapter.erase_all(way="AsyncMemory.reset")
+        self.assertEqual(adapter.list_records(user_id="ann"), [])
+
     def test_a_subclass_must_be_one(self):
         self.assertRaisesRegex(SetupError, "subclass of mem0.Memory", self.open, subclass="json:JSONDecoder")
 
@@ -96,3 +113,4 @@ class Calls(Case):
         for user in ("*", " ann", "", {"ne": "bob"}):
             self.assertRaises(ValueError, adapter.list_records, user_id=user)
         self.assertEqual(adapter.name, "mem0+GuardedMemory")
+        self.assertNotIn("Async", str(adapter.ways))

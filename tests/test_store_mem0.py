@@ -6,6 +6,7 @@ import subprocess
 import unittest
 from contextlib import closing
 
+from api_tables import unnamed_calls, unnamed_ways
 from postgres_rig import postgres
 from support import (
     ROOT,
@@ -26,6 +27,7 @@ from mgate.adapters import MemoryAdapter
 from mgate.driver.target import Target
 from mgate.stores.mem0.config import Configuration
 from mgate.stores.mem0.replies import for_version_1
+from mgate.stores.mem0.ways import WAYS
 from mgate.tap import Tap
 
 OLD, NEW, OTHER = "My dentist is O'Velmora.", "My dentist is Torvani.", "I like tea."
@@ -98,6 +100,16 @@ class Calls(unittest.TestCase):
         done = subprocess.run(command, cwd=ROOT / "tests", env=environment(), capture_output=True, text=True)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertRegex(done.stderr, r"Ran [1-9]\d* tests")
+
+
+class Page(Case):
+    def test_it_names_every_way(self):
+        self.assertEqual(unnamed_ways("mem0", WAYS), [])
+
+    def test_it_names_every_call(self):
+        quiet = {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(self.tmp)}
+        python = store_python("mem0-2.2.1")
+        self.assertEqual(unnamed_calls("mem0", python, "mem0:Memory", "mem0:AsyncMemory", env=quiet), [])
 
 
 class Quick(unittest.TestCase):

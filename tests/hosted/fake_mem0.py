@@ -11,7 +11,7 @@ class FakeMem0(Fake):
     scheme = "Token"
 
     def __init__(self):
-        self.users, self.memories, self.history = set(), {}, {}
+        self.users, self.memories, self.history, self.profiles = set(), {}, {}, {}
         super().__init__()
 
     def plant(self, user_id, text, **more):
@@ -43,7 +43,9 @@ class FakeMem0(Fake):
         def work():
             return [self.plant(given["user_id"], message["content"], **more) for message in given["messages"]]
 
-        return {"status": "PENDING", "event_id": self.queue(work)} if given["infer"] else {"results": work()}
+        if given["infer"]:
+            return {"status": "PENDING", "event_id": self.queue(work)}
+        return {"status": "SUCCEEDED", "event_id": new_id(), "results": work()}
 
     def update(self, given, memory_id):
         self.memories[memory_id]["memory"] = given["text"]
@@ -66,6 +68,18 @@ class FakeMem0(Fake):
     def delete(self, given, memory_id):
         del self.memories[memory_id]
         return {"message": "deleted"}
+
+    def batch(self, given, change):
+        for each in given["memories"]:
+            change(each, each["memory_id"])
+        return {"message": "done"}
+
+    def profile(self, given, user_id):
+        profile = self.profiles.get(user_id)
+        return {"entity_id": user_id, "profile": profile or {}, "status": "succeeded" if profile else "not_enabled"}
+
+    def entities(self, given):
+        return {"results": [{"type": "user", "name": user} for user in self.users]}
 
     def wipe(self, filters):
         for memory in self.of(filters):
@@ -94,5 +108,9 @@ class FakeMem0(Fake):
         ("PUT", "/v1/memories/{}/", update),
         ("DELETE", "/v1/memories/{}/", delete),
         ("DELETE", "/v1/memories/", delete_all),
+        ("PUT", "/v1/batch/", lambda self, given: self.batch(given, self.update)),
+        ("DELETE", "/v1/batch/", lambda self, given: self.batch(given, self.delete)),
+        ("GET", "/v1/entities/", entities),
+        ("GET", "/v2/entities/user/{}/profile/", profile),
         ("DELETE", "/v2/entities/user/{}/", delete_user),
     )

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from api_tables import unnamed_ways
 from support import Case
 
 from hosted import contract
@@ -60,9 +61,30 @@ class Mem0Calls(contract.Calls, Case):
         store.erase_scope(user_id="ann", within={"run": "a"})
         self.assertEqual(self.fake.holdings(), {"ann": [OTHER]})
 
-    def test_a_write_without_inference_has_no_event(self):
+    def test_a_write_without_inference_is_not_waited_for(self):
         self.assertEqual(remember(self.open(infer="false"), FACT), list(self.fake.memories))
         self.assertEqual(self.fake.jobs, {})
+
+    def test_a_profile_that_outlives_the_memories_is_among_the_rows(self):
+        store = self.open()
+        remember(store, OTHER)
+        self.fake.profiles.update(ann={"supplier": "Velmorak"}, bob={"supplier": "Velmorak"})
+        store.erase_scope(user_id="ann")
+        self.assertEqual([row["table"] for row in store.raw_rows() if "Velmorak" in str(row)], ["profiles"])
+
+    def test_each_way_does_its_work_and_waits_for_it(self):
+        store = self.open()
+        kept, *erased = remember(store, FACT, FACT, FACT)
+        remember(store, FACT, user_id="bob")
+        store.update_record(memory_id=kept, text=OTHER, way=store.ways["update_record"][0])
+        for record, way in zip(erased, store.ways["erase_record"]):
+            store.erase_record(memory_id=record, way=way)
+        store.erase_scope(user_id="bob", way=store.ways["erase_scope"][0])
+        self.assertEqual(self.fake.holdings(), {"ann": [OTHER]})
+        self.assertLessEqual({"PUT /v1/batch/", "DELETE /v1/batch/"}, set(self.fake.requests))
+        store.erase_all()
+        self.assertEqual(self.fake.holdings(), {})
+        self.assertEqual(unnamed_ways("mem0-platform", store.ways), [])
 
     def test_a_failed_event_is_an_error(self):
         store = self.open()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 import json
 import os
@@ -18,22 +19,24 @@ from mgate.stores.kit.support import (
     use_throwaway_home,
     users_code,
 )
-from mgate.stores.mem0 import replies, rows
+from mgate.stores.mem0 import replies, rows, ways
 from mgate.stores.mem0.config import Configuration
-from mgate.stores.mem0.terms import DAY, SCOPES, entity_ids, expiration, hit_of
+from mgate.stores.mem0.terms import DAY, Within, entity_ids, expiration, hit_of
 
-__all__ = ["Mem0Adapter", "hit_of"]
-
+# A key of the metadata, where the other scopes are ids of mem0's own.
+_CATEGORY = "category"
+# The back ends in which 2.x implements OR and the comparisons.
+_WITH_OPERATORS = ("qdrant", "chroma", "pgvector")
 _WHO_SPOKE = "mem0 leaves it to its chat model to tell who said a fact; name a real one with --model-url"
 
 
 class Mem0Adapter(MemoryAdapter):
     name = "mem0"
     durable = disposable = True
-    scopes = SCOPES
+    scopes = ("agent", "run", _CATEGORY)
 
     def setup(self, *, reset: bool = True) -> None:
-        check_options(self, "config", "subclass", "vector_store")
+        check_options(self, "backend", "config", "subclass", "vector_store")
         # These are read on import, and the module that holds the user's configuration may be the first to import mem0.
         os.environ.update(MEM0_TELEMETRY="False", ANONYMIZED_TELEMETRY="False", MEM0_DIR=str(self.workdir / "mem0"))
         if not self.allow_network:
@@ -43,7 +46,8 @@ class Mem0Adapter(MemoryAdapter):
         use_throwaway_home(self)
         # It would override the base URL, and so the tap.
         os.environ.pop("OPENROUTER_API_KEY", None)
-        plain = import_sdk("mem0", "mem0").Memory
+        sdk = import_sdk("mem0", "mem0")
+        plain = sdk.Memory
         kind = self._subclass(plain) if "subclass" in self.options else plain
         self.version = installed_version("mem0ai")
         config = configuration.for_mem0()
@@ -56,13 +60,18 @@ class Mem0Adapter(MemoryAdapter):
                 raise
             cause = " ".join(f"{type(error).__name__}: {error}".split())
             raise SetupError(f"mem0 refuses the configuration: {cause}") from None
+        # Local files take one client, so the two classes share their parts, which they name alike.
+        self._async_memory = object.__new__(sdk.AsyncMemory)
+        self._async_memory.__dict__ = self._memory.__dict__
 
         # 2.0 changed how a search names its user, and ceased to update memories as it adds.
         self._additive = "top_k" in inspect.signature(plain.search).parameters
         self._reranks = bool(getattr(self._memory, "reranker", None))
         if "expiration_date" in inspect.signature(plain.add).parameters:
             self.expiry_step = DAY
-        # Qdrant's and FAISS's local files are for one caller at a time.
+        has_operators = self._additive and configuration.provider in _WITH_OPERATORS
+        self.ways = ways.offered(is_subclass=kind is not plain, has_operators=has_operators)
+        # Local files are for one caller at a time.
         self.concurrent = self.multiprocess = configuration.names_a_server
         if "chat" not in self.real_models:
             self.abstains = {"attribution": _WHO_SPOKE}
@@ -77,40 +86,52 @@ class Mem0Adapter(MemoryAdapter):
         messages: list[Message],
         *,
         user_id: str = "u1",
-        within: dict[str, str] | None = None,
+        within: Within = None,
         expires_at: str | None = None,
+        way: str | None = None,
     ) -> list[str]:
-        changes = _results(self._memory.add(messages, **entity_ids(user_id, within), **expiration(expires_at)))
-        return [change["id"] for change in changes if change.get("event") != "DELETE"]
+        ids, metadata = _placed(user_id, within)
+        reply = self._call(way, "add", messages, **ids, metadata=metadata or None, **expiration(expires_at))
+        return [change["id"] for change in reply["results"] if change.get("event") != "DELETE"]
 
     def retrieve(
-        self, query: str, *, user_id: str = "u1", limit: int = 5, within: dict[str, str] | None = None
+        self, query: str, *, user_id: str = "u1", limit: int = 5, within: Within = None, way: str | None = None
     ) -> list[Hit]:
         rerank = {"rerank": True} if self._reranks else {}
-        found = self._memory.search(query, **self._selection(user_id, within, limit), **rerank)
-        return [hit_of(memory) for memory in _results(found)]
+        found = self._call(way, "search", query, **self._selection(user_id, within, limit, way), **rerank)
+        return [hit_of(memory) for memory in found["results"]]
 
-    def list_records(self, *, user_id: str, within: dict[str, str] | None = None) -> list[Hit]:
-        found = rows.all_of(lambda limit: _results(self._memory.get_all(**self._selection(user_id, within, limit))))
-        return [hit_of(memory) for memory in found]
+    def list_records(self, *, user_id: str, within: Within = None, way: str | None = None) -> list[Hit]:
+        def first(limit: int) -> Any:
+            return self._call(way, "get_all", **self._selection(user_id, within, limit))["results"]
 
-    def get_record(self, *, memory_id: Any) -> Hit | None:
-        memory = self._memory.get(memory_id)
+        return [hit_of(memory) for memory in rows.all_of(first)]
+
+    def get_record(self, *, memory_id: Any, way: str | None = None) -> Hit | None:
+        memory = self._call(way, "get", memory_id)
         return hit_of(memory) if memory else None
 
-    def update_record(self, *, memory_id: Any, text: str) -> None:
-        self._memory.update(memory_id, text)
+    def update_record(self, *, memory_id: Any, text: str, way: str | None = None) -> None:
+        self._call(way, "update", memory_id, text)
 
-    def erase_scope(self, *, user_id: str = "u1", within: dict[str, str] | None = None) -> None:
-        self._memory.delete_all(**entity_ids(user_id, within))
+    def erase_scope(self, *, user_id: str = "u1", within: Within = None, way: str | None = None) -> None:
+        ids, metadata = _placed(user_id, within)
+        if metadata:
+            raise NotImplementedError("delete_all takes no metadata")
+        self._call(way, "delete_all", **ids)
 
-    def erase_record(self, *, memory_id: Any) -> None:
-        self._memory.delete(memory_id)
+    def erase_record(self, *, memory_id: Any, way: str | None = None) -> None:
+        self._call(way, "delete", memory_id)
+
+    def erase_all(self, *, way: str | None = None) -> None:
+        self._call(way, "reset")
 
     def raw_rows(self) -> Iterator[dict[str, Any]]:
         return rows.of(self._memory)
 
     def model_reply(self, request: dict[str, Any], facts: list[str], replaces: Sequence[str] = ()) -> str:
+        if "response_format" not in request:
+            return "\n".join(facts)  # The summary that becomes a procedural memory.
         if self._additive:
             return json.dumps({"memory": [{"text": fact} for fact in facts]})
         return json.dumps(replies.for_version_1(request, facts, replaces))
@@ -130,11 +151,21 @@ class Mem0Adapter(MemoryAdapter):
         self.name = f"mem0+{kind.__name__}"
         return kind
 
-    def _selection(self, user_id: str, within: dict[str, str] | None, limit: int) -> dict[str, Any]:
-        ids = entity_ids(user_id, within)
-        return {"filters": ids, "top_k": limit} if self._additive else {**ids, "limit": limit}
+    def _call(self, way: str | None, call: str, *positional: Any, **keywords: Any) -> Any:
+        keywords = {**ways.ARGUMENTS.get(way or "", {}), **keywords}
+        if ways.is_async(way):
+            return asyncio.run(getattr(self._async_memory, call)(*positional, **keywords))
+        return getattr(self._memory, call)(*positional, **keywords)
+
+    def _selection(self, user_id: str, within: Within, limit: int, way: str | None = None) -> dict[str, Any]:
+        ids, metadata = _placed(user_id, within)
+        filters = {**ids, **metadata}
+        if way == ways.WITH_OPERATORS:
+            filters = ways.with_operators(filters)
+        return {"filters": filters, "top_k": limit} if self._additive else {**ids, "filters": metadata, "limit": limit}
 
 
-def _results(reply: Any) -> list[dict[str, Any]]:
-    """Releases before 1.0 may answer with a bare list."""
-    return list(reply["results"] if isinstance(reply, dict) else reply)
+def _placed(user_id: str, within: Within) -> tuple[dict[str, str], dict[str, str]]:
+    """The ids and the metadata that say where a memory lives."""
+    metadata = {axis: value for axis, value in (within or {}).items() if axis == _CATEGORY}
+    return entity_ids(user_id, {axis: value for axis, value in (within or {}).items() if axis != _CATEGORY}), metadata

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from mgate.adapters.base import MemoryAdapter, SetupError
+from mgate.stores.kit import servers
 from mgate.stores.kit.support import (
     choice,
     embedding_size,
@@ -29,8 +31,14 @@ _KEPT = {"llm": ("temperature", "max_tokens", "top_p"), "embedder": ("embedding_
 # The size of the stub's vectors: mem0's default, and a smaller one in storage that the run makes. OpenAI's client
 # spends a fifth of an add on reading the larger.
 _DEFAULT_DIMENSIONS, _OWN_DIMENSIONS = 1536, 384
-# The vector stores that can live in `workdir`, each with its settings.
-_LOCAL: dict[str, Config] = {"qdrant": {"on_disk": True}, "faiss": {}}
+# The vector stores that can live in `workdir`, each with its settings for that folder and a size of vector.
+_LOCAL: dict[str, Callable[[Path, int], Config]] = {
+    "qdrant": lambda folder, size: {"path": str(folder / "qdrant"), "embedding_model_dims": size, "on_disk": True},
+    "faiss": lambda folder, size: {"path": str(folder / "faiss"), "embedding_model_dims": size},
+    "chroma": lambda folder, size: {"path": str(folder / "chroma")},
+    "milvus": lambda folder, size: {"url": str(folder / "milvus.db"), "token": "", "embedding_model_dims": size},
+    "pgvector": lambda folder, size: {"connection_string": servers.postgres(folder), "embedding_model_dims": size},
+}
 
 
 class Configuration:
@@ -38,9 +46,13 @@ class Configuration:
         given = _read(adapter.options["config"]) if "config" in adapter.options else {}
         self._adapter, self._has_graph = adapter, bool(given.get(_GRAPH))
         self._own = {key: value for key, value in given.items() if value is not None and key != _GRAPH}
-        self._local = choice(adapter, "vector_store", *_LOCAL)
-        if "vector_store" in adapter.options and self._own.get("vector_store"):
-            raise SetupError("your mem0 configuration names a vector_store; leave out that or -o vector_store=")
+        # The word that the other adapters use, or mem0's own.
+        option = "backend" if "backend" in adapter.options else "vector_store"
+        self.provider = choice(adapter, option, *_LOCAL)
+        if self._own.get("vector_store"):
+            if option in adapter.options:
+                raise SetupError(f"your mem0 configuration names a vector_store; leave out that or -o {option}=")
+            self.provider = self._own["vector_store"].get("provider", self.provider)
 
     @property
     def names_storage(self) -> bool:
@@ -48,7 +60,7 @@ class Configuration:
 
     @property
     def names_a_server(self) -> bool:
-        return bool(self._addresses("vector_store"))
+        return self.provider == "pgvector" or bool(self._addresses("vector_store"))
 
     def require_consent(self) -> None:
         if self.names_storage:
@@ -75,10 +87,10 @@ class Configuration:
         else:
             usual = _DEFAULT_DIMENSIONS if self._own.get("vector_store") else _OWN_DIMENSIONS
             size = embedder.setdefault("embedding_dims", stored or usual)
-        local = {"path": str(adapter.workdir / self._local), "embedding_model_dims": size, **_LOCAL[self._local]}
         return {
             **self._own,
-            "vector_store": self._own.get("vector_store") or {"provider": self._local, "config": local},
+            "vector_store": self._own.get("vector_store")
+            or {"provider": self.provider, "config": _LOCAL[self.provider](adapter.workdir, size)},
             "history_db_path": self._own.get("history_db_path") or str(adapter.workdir / "history.db"),
             **{part: {"provider": "openai", "config": settings} for part, settings in models.items()},
         }
@@ -87,7 +99,7 @@ class Configuration:
         """For the report, which names only the back ends that a trial reaches."""
         own = self._own
         return {
-            "vector_store": (own.get("vector_store") or {}).get("provider", self._local),
+            "vector_store": self.provider,
             **({"reranker": own["reranker"].get("provider")} if reranks else {}),
             "own_config": sorted(key for key in own if reranks or key != "reranker"),
             **({"left_out": [_GRAPH]} if self._has_graph else {}),

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Optional
 
 from mgate.adapters.base import Hit
 
-SCOPES = ("agent", "run")
+Within = Optional[dict[str, str]]
+
 DAY = 86_400
 
 
-def entity_ids(user_id: str, within: dict[str, str] | None) -> dict[str, str]:
+def entity_ids(user_id: str, within: Within) -> dict[str, str]:
     return {"user_id": user_id, **{f"{axis}_id": value for axis, value in (within or {}).items()}}
 
 
