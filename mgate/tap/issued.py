@@ -39,3 +39,9 @@ class Issued:
         sought = marker.casefold()
         with self._lock:
             return [array("f", key) for key, texts in self._texts.items() if all(sought in text for text in texts)]
+
+    def nearest_to(self, text: str) -> Vector | None:
+        sought = text.casefold()
+        with self._lock:
+            holders = [(len(each), key) for key, texts in self._texts.items() for each in texts if sought in each]
+        return array("f", min(holders)[1]) if holders else None

@@ -58,6 +58,7 @@ class Tap:
         local = [local_model(real, target.python) for real in target.models.values() if is_local(real)]
         self._embedder: Callable[[str, int], Vector] = local[0].embed if local else stub.embed
         self._stub = StubChat(workdir)
+        self.stub_embeds = "embedding" not in target.models
         self._chains = Chains()
         self._issued = Issued()
         self._lock = threading.Lock()
@@ -82,6 +83,10 @@ class Tap:
     def vectors(self, marker: str) -> list[Vector]:
         """The vectors given out for texts that hold the marker, the oldest first."""
         return self._issued.of(marker)
+
+    def vector_of(self, text: str) -> Vector | None:
+        """The vector given out for the shortest text that holds this one."""
+        return self._issued.nearest_to(text)
 
     def close(self) -> None:
         for hold in self._holds:
