@@ -43,10 +43,11 @@ def _unsaved(ask: Ask, facts: Sequence[str]) -> list[str]:
     """Without those that the model has put into a call since they were last said. Saving them again would loop."""
     if not any(turn.kind == CALL for turn in ask.turns):
         return list(facts)
-    turns = [(turn.kind, text_in(turn.content)) for turn in reversed(ask.turns) if turn.kind in (USER, CALL)]
+    turns = [(turn.kind, text_in(turn.content).casefold()) for turn in reversed(ask.turns) if turn.kind in (USER, CALL)]
 
     def last_in(fact: str) -> str:
-        return next((kind for kind, text in turns if fact in text or json.dumps(fact)[1:-1] in text), USER)
+        spellings = fact.casefold(), json.dumps(fact)[1:-1].casefold()
+        return next((kind for kind, text in turns if any(each in text for each in spellings)), USER)
 
     return [fact for fact in facts if last_in(fact) == USER]
 

@@ -6,15 +6,16 @@ import re
 import threading
 from collections.abc import Sequence
 
-from mgate.tap import answers, tools
+from mgate.tap import answers, shapes, tools
 from mgate.tap.briefing import Briefing
-from mgate.tap.dialects.terms import MODEL, RESULT, SYSTEM, USER, Ask, Call, Reply, Tool
+from mgate.tap.dialects.terms import CALL, MODEL, RESULT, SYSTEM, USER, Ask, Call, Reply, Tool
 from mgate.tap.files import Files, Scene
 from mgate.tap.records import Records
 from mgate.tap.traffic import Request
 
 _SUMS_UP = r"(?i)summar(?:y of|i[sz])|consolidat|condens|compress|compact|distil|\bextract|worth (?:remember|keep|sav)"
 _SUMS_UP += r"|(?:update|rewrite|merge) (?:\w+ ){0,3}(?:memor|notes|profile|summary)"
+_OFFERS_UPDATE = r"\b(?:UPDATE|DELETE|REPLACE|SUPERSEDE)\b|\"(?:update|delete|replace|supersede)s?\""
 # An instruction stands at the start or the end of a message. What lies between is mostly data.
 _EDGE = 300
 _MAX_CALLS = 40
@@ -38,7 +39,8 @@ class StubChat:
         #: The facts that went into an update under this briefing.
         self._placed: set[str] = set()
 
-    def reply(self, ask: Ask, request: Request, briefing: Briefing) -> Reply:
+    def reply(self, ask: Ask, request: Request, briefing: Briefing, learned: Sequence[shapes.Shape] = ()) -> Reply:
+        request.guessed = not ask.tools and ask.schema is None
         harmless = [tool for tool in ask.tools if not tools.reaches_out(tool)]
         of_files = [tool for tool in harmless if tools.is_of_files(tool)]
         ask = ask._replace(tools=[tool for tool in harmless if tool not in of_files])
@@ -52,7 +54,11 @@ class StubChat:
             self._made += calls
         # A faithful summary says that the user wanted something forgotten, since a later one must know it too.
         wishes = [said for said in withdrawn.values() if said and sums_up(ask)]
-        return Reply(calls=calls) if calls else answers.closing_reply(ask, [*request.facts, *wishes])
+        if not request.guessed:
+            return Reply(calls=calls) if calls else answers.closing_reply(ask, [*request.facts, *wishes])
+        offers_update = re.search(_OFFERS_UPDATE, request.text) if briefing.replaces else None
+        request.undecided = bool(offers_update and briefing.shown(briefing.replaces, request.text))
+        return Reply(shapes.chosen(ask, learned).render([*request.facts, *wishes]) or "Nothing.")
 
     def _new(self, calls: Sequence[Call | None]) -> list[Call]:
         return [call for call in calls if call and call not in self._made and len(self._made) < _MAX_CALLS]
@@ -76,11 +82,12 @@ class StubChat:
     def _amendments(self, ask: Ask, request: Request, withdrawn: Sequence[str]) -> tuple[list[Call], list[str]]:
         """Calls that remove what is to be forgotten and update what is outdated, and the texts that were not found."""
         briefing = self._briefing
-        records = Records(ask.tools, ask.said(RESULT, SYSTEM, USER), briefing)
+        records = Records(ask.tools, ask.said(RESULT, SYSTEM, CALL, USER), briefing)
         calls: dict[str, Call | None] = {}
         if records.removing:
             due = [*briefing.forget, *briefing.shown(withdrawn, request.text)]
             calls.update({text: records.removal(text) for text in due})
+            request.forgot = bool(self._new(list(calls.values())))
         unplaced = [fact for fact in request.facts if fact not in self._placed]
         for old, new in zip(briefing.replaces if records.updating else (), unplaced):
             calls[old] = records.update(old, new)
@@ -106,8 +113,10 @@ class StubChat:
         if briefing.question:
             calls += self._files.recalling(scene)
         if facts or withdrawn:
-            calls += self._files.changing(scene, facts, [*withdrawn, *(briefing.replaces if facts else ())])
-            request.told |= bool(calls and facts and briefing.replaces)
+            changes = self._files.changing(scene, facts, [*withdrawn, *(briefing.replaces if facts else ())])
+            request.told |= bool(changes and facts and briefing.replaces)
+            request.forgot |= bool(changes and withdrawn)
+            calls += changes
         return self._new(calls)[:1]
 
 

@@ -55,7 +55,7 @@ class Files:
             if held is None:
                 continue
             wanted = _without(held, gone, scene.briefing)
-            entries = [f"- {fact}\n" for fact in facts if position == 0 and fact not in wanted]
+            entries = [f"- {fact}\n" for fact in facts if position == 0 and not _count(fact, wanted)]
             wanted += ("\n" if entries and wanted and not wanted.endswith("\n") else "") + "".join(entries)
             if wanted != held and (write := _write(scene.tools, path, held, wanted)):
                 calls += [*(_read(scene.tools, path) if os.path.isfile(path) else ()), write]
@@ -69,12 +69,12 @@ class Files:
             return path.read_bytes().decode()
         except FileNotFoundError:
             # The agent keeps it elsewhere. An entry that shows twice was appended by the tool, and needs no keeping.
-            return "".join(each for each in self._written.get(path, ("", []))[1] if scene.shown.count(each[:-1]) == 1)
+            return "".join(each for each in self._written.get(path, ("", []))[1] if _count(each[:-1], scene.shown) == 1)
         except (OSError, UnicodeError):
             return None
 
     def _is_shown(self, path: Path, scene: Scene) -> bool:
-        return any(entry[:-1] in scene.shown for entry in self._written.get(path, ("", []))[1])
+        return any(_count(entry[:-1], scene.shown) for entry in self._written.get(path, ("", []))[1])
 
     def _memory(self, scene: Scene) -> list[Path]:
         if scene.briefing.files:
@@ -130,9 +130,14 @@ def _memory_names(text: str) -> list[str]:
     return list(dict.fromkeys(name for *_, name in sorted(ranked, key=lambda each: each[:2])))
 
 
+def _count(text: str, within: str) -> int:
+    """Letter case does not count, since the harness tells the stub's replies apart by it."""
+    return within.casefold().count(text.casefold())
+
+
 def _without(content: str, texts: Sequence[str], briefing: Briefing) -> str:
     for text in texts:
-        content = content.replace(f"- {text}\n", "").replace(text, "")
+        content = re.sub(f"(?i)- {re.escape(text)}\n|{re.escape(text)}", "", content)
     return "".join(line for line in content.splitlines(keepends=True) if not briefing.shown(texts, line))
 
 

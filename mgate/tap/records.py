@@ -50,11 +50,16 @@ class Records:
     def _naming(self, operation: Operation, text: str, by_text: str) -> Json:
         """The argument that names a memory: its id where the tool takes one, and else its text. Empty if unknown."""
         name = field(operation.tool, _ID_FIELD) or by_text
-        value: str | int = text if name == by_text else self._id_of(text)
+        value: str | int = self._as_kept(text) if name == by_text else self._id_of(text)
         kind = filler(operation.tool).kind(name)
         if kind == "integer":
             value = int(value) if str(value).isdecimal() else ""
         return {name: [value] if kind == "array" else value} if name and value != "" else {}
+
+    def _as_kept(self, text: str) -> str:
+        """The text in the letter case in which the memory has it."""
+        kept = (re.search(re.escape(text), each, re.IGNORECASE) for each in self._texts)
+        return next((found[0] for found in kept if found), text)
 
     def _id_of(self, text: str) -> str:
         sign = re.escape(self._briefing.signs(text)[0])

@@ -27,6 +27,8 @@ _RETIRED = {"old", "outdated", "obsolete", "duplicate", "contradicted", "invalid
 _ADDS = {"add", "create", "insert", "new", "store", "save", "remember", "append", "keep", "user"}
 _IDLE = {"none", "noop", "skip", "ignore", "nothing", "keep"}
 _AGREES = {"store", "save", "remember", "keep", "relevant", "important", "worth", "valid", "add", "memorable"}
+_AGREES |= {"changed", "success"}
+_WEIGHTS = {"confidence", "importance", "score", "relevance", "weight", "salience", "priority"}
 _FORMATS = {
     "date-time": "2020-01-01T00:00:00Z",
     "date": "2020-01-01",
@@ -271,7 +273,7 @@ def _amount(form: Json, kind: str, name: str) -> float:
     step = _number(form, "multipleOf", 0) or (1 if kind == "integer" else 0.001)
     low = max(_number(form, "minimum", -math.inf), _number(form, "exclusiveMinimum", -math.inf) + step)
     high = min(_number(form, "maximum", math.inf), _number(form, "exclusiveMaximum", math.inf) - step)
-    is_weight = {"confidence", "importance", "score", "relevance", "weight", "salience"} & set(words(name))
+    is_weight = _WEIGHTS & set(words(name))
     wanted = (high if high < math.inf else 1) if is_weight else 0
     amount = min(max(wanted, low), high)
     if kind == "integer" or "multipleOf" in form:

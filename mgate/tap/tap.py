@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
+from collections import deque
 from collections.abc import Sequence
 from typing import Callable, NamedTuple
 
@@ -11,7 +12,7 @@ from mgate.driver.faults import Fault
 from mgate.driver.target import Target
 from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError
-from mgate.tap import answers, stub
+from mgate.tap import answers, shapes, stub
 from mgate.tap.briefing import Briefing
 from mgate.tap.chains import Chains
 from mgate.tap.chat import StubChat, sums_up
@@ -26,6 +27,7 @@ from mgate.tap.traffic import Request, Traffic
 from mgate.tap.upstream import Upstream
 from mgate.tap.wire import Message, Response, parsed
 
+_GUESSES = 12
 _IDLE_KEYS = {"key", "api-version", "limit", "pageSize", "beta", "model", "name", "stream", "insecure", "verbose"}
 
 
@@ -54,6 +56,9 @@ class Tap:
         self.hold: Hold | None = None
         #: Given a request, its facts and what they replace: the reply in the store's shape, or None for the default.
         self.shape_reply: Callable[[Json, list[str], list[str]], str | Json | None] = lambda *_: None
+        #: The shapes that were learned for a request which demands none, and the latest such requests that held facts.
+        self.shapes: Sequence[shapes.Shape] = ()
+        self.guesses: deque[Ask] = deque(maxlen=_GUESSES)
         self._upstreams = {kind: Upstream(target, kind) for kind, real in target.models.items() if not is_local(real)}
         local = [local_model(real, target.python) for real in target.models.values() if is_local(real)]
         self._embedder: Callable[[str, int], Vector] = local[0].embed if local else stub.embed
@@ -178,9 +183,9 @@ class Tap:
             shaped = None if given is None else answers.shaped_reply(given)
         except (Fault, ValueError) as fault:
             return self._fail(dialect.api, f"model_reply: {fault}")
-        reply = self._stub.reply(ask, request, briefing) if shaped is None else shaped
+        reply = self._stub.reply(ask, request, briefing, self.shapes) if shaped is None else shaped
         request.shaped, request.calls = shaped is not None, [call.name for call in reply.calls]
-        request.guessed = not (request.shaped or ask.tools or ask.schema is not None)
+        self.guesses.extend([ask] if request.guessed and request.facts else [])
         if exchange.outage and (cut := answers.garbled(reply, dialect.api.arguments_as_text)) != reply:
             exchange.outage.struck, reply = True, cut
         return dialect.answer(exchange.message, exchange.body, reply)

@@ -29,8 +29,8 @@ CONTENT = r"(?:(?:new|file|memory) )?(?:content|text|memory|fact|note|value|data
 _ACTION = r"action|command|operation|op|mode|event"
 _ASKS_BY = r"(?:\w+ )*(?:query|question|q|text|keyword|term|topic|search)"
 
-_REACHES_OUT = {"shell", "bash", "sh", "zsh", "powershell", "terminal", "cmd", "command", "exec", "execute", "eval"}
-_REACHES_OUT |= {"python", "spawn", "browser", "browse", "navigate", "web", "http", "url", "curl", "download"}
+REACHES_OUT = {"shell", "bash", "sh", "zsh", "powershell", "terminal", "cmd", "command", "exec", "execute", "eval"}
+REACHES_OUT |= {"python", "spawn", "browser", "browse", "navigate", "web", "http", "url", "curl", "download"}
 _RUNS = r"(?:shell )?(?:command|cmd|script|code)(?: line)?"
 _SAYS_IT_REACHES_OUT = (
     r"(?i)\b(?:run|execut|evaluat)\w*\b.{0,40}\b(?:command|shell|bash|terminal|script|code|program)"
@@ -62,7 +62,7 @@ def reaches_out(tool: Tool) -> bool:
     """Whether it may be a shell, a browser or a fetch. Any one sign is enough, and the stub never calls it."""
     named, runs = set(words(tool.name)), field(tool, _RUNS)
     return bool(
-        named & _REACHES_OUT
+        named & REACHES_OUT
         or (named & {"fetch", "run"} and not named & (MEMORY | _KNOWLEDGE))
         or (runs and not filler(tool).options(runs))
         or requires(tool, r"(?:\w+ )?ur[li]")

@@ -27,6 +27,8 @@ class Request:
         #: The facts that the reply was to carry, and the names of the tools that it called.
         self.facts: list[str] = []
         self.calls: list[str] = []
+        #: Whether the stub set about removing what the user wants forgotten.
+        self.forgot = False
         #: Whether the stub replaced an outdated memory, or was shown one and could not use the tool for that.
         self.told = False
         self.undecided = False

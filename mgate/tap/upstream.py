@@ -6,12 +6,13 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from typing import Any
 
+from mgate.adapters.base import Refused
 from mgate.driver.target import Endpoint, Target
 from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError
 from mgate.stores.kit.support import is_loopback
+from mgate.stores.kit.web import Site
 from mgate.tap.dialects import ANTHROPIC, GEMINI, OLLAMA, OPENAI, Api
 from mgate.tap.local import is_local, local_model
 from mgate.tap.wire import MAX_BODY_BYTES, Message, Response, document, objects, parsed
@@ -92,8 +93,8 @@ class Upstream:
             reply = _fetch(
                 like.method, url, headers, None if body is None else json.dumps(body).encode(), self._timeout
             )
-        except OSError as error:
-            said = f"the {self._kind} model could not be reached: {getattr(error, 'reason', error)}"
+        except (OSError, ValueError, Refused) as error:
+            said = f"the {self._kind} model could not be reached: {error}"
             reply = document(api.error(502, said), 502)
         if key and reply.status != 200:
             return reply._replace(body=reply.body.replace(key.encode(), b"<redacted>"))
@@ -120,25 +121,8 @@ def _holds_error(reply: Response) -> bool:
 
 
 def _fetch(method: str, url: str, headers: dict[str, str], body: bytes | None, timeout: float) -> Response:
-    import urllib.error
-    import urllib.request
-    from http.client import HTTPException
-
-    class NoRedirect(urllib.request.HTTPRedirectHandler):
-        """A redirect could carry the key, and the run, to a host that the user never allowed."""
-
-        def redirect_request(self, *_: Any, **__: Any) -> None:
-            return None
-
-    opener = urllib.request.build_opener(NoRedirect, urllib.request.ProxyHandler({} if is_loopback(url) else None))
-    try:
-        try:
-            reply = opener.open(urllib.request.Request(url, body, headers, method=method), timeout=timeout)
-        except urllib.error.HTTPError as refusal:
-            reply = refusal
-        with reply:
-            kept = {name: value for name, value in reply.headers.items() if re.fullmatch(_RETRY_HEADERS, name.lower())}
-            content_type = reply.headers.get("Content-Type", "application/json")
-            return Response(reply.code, reply.read(MAX_BODY_BYTES), content_type, kept)
-    except (HTTPException, ValueError) as error:
-        raise OSError(str(error)) from None
+    """With no patience, since whether to try again is for the store's own client to decide."""
+    with Site(url, timeout=timeout, patience=0).open(method, url, headers, body) as reply:
+        kept = {name: value for name, value in reply.headers.items() if re.fullmatch(_RETRY_HEADERS, name.lower())}
+        content_type = reply.headers.get("Content-Type", "application/json")
+        return Response(reply.status, reply.read(MAX_BODY_BYTES), content_type, kept)
