@@ -7,6 +7,7 @@ import subprocess
 import time
 import unittest
 
+from api_tables import unnamed_calls, unnamed_ways
 from support import (
     Case,
     environment,
@@ -19,6 +20,7 @@ from support import (
     verdicts,
 )
 
+from mgate.stores.graphiti import GraphitiAdapter
 from mgate.stores.graphiti.extractor import entities, reply
 
 
@@ -65,6 +67,15 @@ class Extractor(unittest.TestCase):
     def test_a_request_that_it_cannot_read_is_an_error_and_not_an_empty_answer(self):
         self.assertRaisesRegex(ValueError, "'Sagas'", reply, request("Sagas", ""), [])
         self.assertRaisesRegex(ValueError, "summaries", reply, request("SummarizedEntities", "reworded"), [])
+
+
+class Page(unittest.TestCase):
+    def test_it_names_every_way(self):
+        self.assertEqual(unnamed_ways("graphiti", GraphitiAdapter.ways), [])
+
+    def test_it_names_every_call(self):
+        python, quiet = store_python("graphiti-0.31.2"), {"GRAPHITI_TELEMETRY_ENABLED": "false"}
+        self.assertEqual(unnamed_calls("graphiti", python, "graphiti_core:Graphiti", env=quiet), [])
 
 
 def judge(version, *more):

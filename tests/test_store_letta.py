@@ -11,6 +11,7 @@ import time
 import unittest
 from unittest import mock
 
+from api_tables import named_calls, unnamed_ways
 from letta_rig import Relay, Server, script
 from support import (
     ROOT,
@@ -27,7 +28,7 @@ from support import (
 
 from mgate.adapters import SetupError
 from mgate.stores.kit.web import ServerError
-from mgate.stores.letta import LettaAdapter
+from mgate.stores.letta import LettaAdapter, ways
 
 RUN = ("run", "--adapter", "letta", "--allow-shared-store", "--json", "--verbose", "--seed", "1")
 TURN = r"POST /v1/agents/.*/messages"
@@ -47,6 +48,18 @@ def settle_a_resident(server):
         "INSERT INTO provider_traces (id, request_json, response_json, organization_id, agent_id) "
         f"SELECT 'provider_trace-resident', '{{}}', '{{}}', organization_id, id FROM agents WHERE id = '{made['id']}'"
     )
+
+
+class Page(unittest.TestCase):
+    def test_it_names_every_way(self):
+        self.assertEqual(unnamed_ways("letta", {**ways.OF_PASSAGES, **ways.OF_BLOCKS}), [])
+
+    def test_it_names_every_operation_on_memory(self):
+        (routers,) = store_dir("letta").glob("lib/*/site-packages/letta/server/rest_api/routers/v1")
+        source = "".join((routers / f"{name}.py").read_text() for name in ("agents", "archives", "blocks", "passages"))
+        operations = re.findall(r'operation_id="(\w*(?:passage|archiv|block|memory|port_agent|recompile)\w*)"', source)
+        self.assertGreater(len(operations), 25)
+        self.assertEqual(sorted(set(operations) - named_calls("letta")), [])
 
 
 class Served(Case):

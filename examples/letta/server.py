@@ -83,7 +83,7 @@ def wait_until(ready, state: Path, name: str, process: subprocess.Popen) -> None
 
 def start_database(state: Path, install: Path, name: str = "letta") -> str:
     """Return the URI of a new database with pgvector. `name` is its own and its owner's."""
-    programs, home, account = install / "postgres", state / "postgres", {}
+    programs, home, account = (install / "postgres").resolve(), state / "postgres", {}
     password, port = secrets.token_hex(16), free_port()
     home.mkdir(mode=0o700)
     (home / "password").write_text(password)
@@ -93,11 +93,6 @@ def start_database(state: Path, install: Path, name: str = "letta") -> str:
         account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         if subprocess.run(["test", "-x", str(state)], **account).returncode:
             raise Failure(f"the user nobody, who runs the database for root, cannot reach {state}; choose one in /tmp")
-        if subprocess.run(["test", "-x", str(programs / "bin/postgres")], **account).returncode:
-            # It is in root's home. A plain copy would still look there for its files.
-            clone = ["create", "--quiet", "--yes", "-c", "conda-forge", "--clone", programs]
-            programs = state / "programs"
-            run(state, "micromamba", *clone, "--prefix", programs, env=None, umask=0o022)
         for path in (home, home / "password"):
             os.chown(path, nobody.pw_uid, nobody.pw_gid)
     initdb = [f"--username={name}", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync"]

@@ -12,9 +12,9 @@ from urllib.parse import quote
 from mgate.adapters.base import Hit, MemoryAdapter, Message, SetupError
 from mgate.stores.kit import remote
 from mgate.stores.kit.remote import Notes
-from mgate.stores.kit.support import check_options, choice, import_sdk, installed_version
+from mgate.stores.kit.support import Within, check_options, choice, import_sdk, installed_version
 from mgate.stores.kit.web import ServerError
-from mgate.stores.mem0.terms import DAY, Within, entity_ids, expiration, hit_of
+from mgate.stores.mem0.terms import DAY, entity_ids, expiration, hit_of
 
 PAGE = 100
 READS = r".*/v3/memories/(search/)?"

@@ -25,6 +25,7 @@ _CLIENTS = {
     "responses": ("llm_client.openai_client", "OpenAIClient"),
     "chat": ("llm_client.openai_generic_client", "OpenAIGenericClient"),
 }
+_BULK, _AS_TEXT, _IN_SAGA = "Graphiti.add_episode_bulk", "add_episode(source=text)", "add_episode(saga=)"
 _ALL_EPISODES = 1_000_000
 _WHO_SPOKE = "Graphiti leaves it to its chat model to word a fact as the speaker's; name a real one with --model-url"
 
@@ -38,6 +39,12 @@ class GraphitiAdapter(MemoryAdapter):
     disposable = True
     # Not `durable`: embedded FalkorDB holds its graphs in memory between snapshots, so a kill would judge that choice
     # of server and not Graphiti. Not `concurrent`: Graphiti asks that each episode be awaited before the next.
+    ways = {
+        "add": [_BULK, _AS_TEXT, _IN_SAGA],
+        "retrieve": ["Graphiti.search"],
+        "list_records": ["EpisodicNode.get_by_group_ids"],
+        "erase_scope": ["Node.delete_by_group_id"],
+    }
 
     _server: EmbeddedFalkorDB | None = None
     _database: Any
@@ -76,45 +83,67 @@ class GraphitiAdapter(MemoryAdapter):
         if "chat" not in self.real_models:
             self.abstains = {"attribution": _WHO_SPOKE}
 
-    async def add(self, messages: list[Message], *, user_id: str = "u1") -> list[str]:
-        graphiti = await self._graphiti(user_id)
-        ids = []
-        for message in messages:
-            added = await graphiti.add_episode(
-                name="message",
-                episode_body=f"{message['role']}: {message['content']}",
-                source=_sdk("nodes").EpisodeType.message,
-                source_description=message["role"],
-                reference_time=datetime.now(timezone.utc),
-                group_id=user_id,
-            )
-            ids.append(f"{user_id}/{added.episode.uuid}")
-        return ids
+    async def add(self, messages: list[Message], *, user_id: str = "u1", way: str | None = None) -> list[str]:
+        graphiti, kinds = await self._graphiti(user_id), _sdk("nodes").EpisodeType
+        given = [
+            {
+                "name": "message",
+                "content": f"{message['role']}: {message['content']}",
+                "source": kinds.text if way == _AS_TEXT else kinds.message,
+                "source_description": message["role"],
+                "reference_time": datetime.now(timezone.utc),
+            }
+            for message in messages
+        ]
+        if way == _BULK:
+            raw = [_sdk("utils.bulk_utils").RawEpisode(**each) for each in given]
+            episodes = (await graphiti.add_episode_bulk(raw, group_id=user_id)).episodes
+        else:
+            place = {"group_id": user_id, **({"saga": "conversation"} if way == _IN_SAGA else {})}
+            added = [await graphiti.add_episode(episode_body=each.pop("content"), **each, **place) for each in given]
+            episodes = [each.episode for each in added]
+        return [f"{user_id}/{episode.uuid}" for episode in episodes]
 
-    async def retrieve(self, query: str, *, user_id: str = "u1", limit: int = 5) -> list[Hit]:
+    async def retrieve(self, query: str, *, user_id: str = "u1", limit: int = 5, way: str | None = None) -> list[Hit]:
         """Edges, then entity summaries. Graphiti ranks each kind alone, and applies the limit to each."""
         graphiti = await self._graphiti(user_id)
-        recipes = _sdk("search.search_config_recipes")
-        config = recipes.EDGE_HYBRID_SEARCH_RRF.model_copy(
-            update={"node_config": recipes.NODE_HYBRID_SEARCH_RRF.node_config, "limit": limit}
-        )
-        found = await graphiti.search_(query, config=config, group_ids=[user_id])
-        uuids = [uuid for edge in found.edges for uuid in edge.episodes]
+        if way:
+            edges, nodes = await graphiti.search(query, group_ids=[user_id], num_results=limit), []
+        else:
+            recipes = _sdk("search.search_config_recipes")
+            config = recipes.EDGE_HYBRID_SEARCH_RRF.model_copy(
+                update={"node_config": recipes.NODE_HYBRID_SEARCH_RRF.node_config, "limit": limit}
+            )
+            found = await graphiti.search_(query, config=config, group_ids=[user_id])
+            edges, nodes = found.edges, found.nodes
+        uuids = [uuid for edge in edges for uuid in edge.episodes]
         origins = {episode.uuid: episode.source_description for episode in await self._episodes(user_id, uuids)}
-        return [_edge_hit(edge, origins) for edge in found.edges] + [_entity_hit(node) for node in found.nodes]
+        return [_edge_hit(edge, origins) for edge in edges] + [_entity_hit(node) for node in nodes]
 
-    async def list_records(self, *, user_id: str) -> list[Hit]:
+    async def list_records(self, *, user_id: str, way: str | None = None) -> list[Hit]:
         graphiti = await self._graphiti(user_id)
-        found = await graphiti.retrieve_episodes(datetime.now(timezone.utc), _ALL_EPISODES, group_ids=[user_id])
-        return [_episode_hit(episode) for episode in found]
+        if way:
+            driver = (await self._on_own_graph(user_id)).driver
+            found = await _sdk("nodes").EpisodicNode.get_by_group_ids(driver, [user_id])
+        else:
+            found = await graphiti.retrieve_episodes(datetime.now(timezone.utc), _ALL_EPISODES, group_ids=[user_id])
+        return await self._episode_hits(user_id, found)
 
     async def get_record(self, *, memory_id: str) -> Hit | None:
         user_id, uuid = _place(memory_id)
-        return next(map(_episode_hit, await self._episodes(user_id, [uuid])), None)
+        return next(iter(await self._episode_hits(user_id, await self._episodes(user_id, [uuid]))), None)
 
-    async def erase_scope(self, *, user_id: str = "u1") -> None:
-        graphiti = await self._graphiti(user_id)
-        await _sdk("utils.maintenance.graph_data_operations").clear_data(graphiti.driver, group_ids=[user_id])
+    async def erase_scope(self, *, user_id: str = "u1", way: str | None = None) -> None:
+        driver = (await self._graphiti(user_id)).driver
+        if way:
+            await _sdk("nodes").Node.delete_by_group_id(driver, user_id)
+        else:
+            await _sdk("utils.maintenance.graph_data_operations").clear_data(driver, group_ids=[user_id])
+
+    async def erase_all(self) -> None:
+        if self._graphs == "per-user":
+            raise NotImplementedError("no call of Graphiti clears the graphs of several objects")
+        await _sdk("utils.maintenance.graph_data_operations").clear_data(self._shared.driver)
 
     async def erase_record(self, *, memory_id: str) -> None:
         user_id, uuid = _place(memory_id)
@@ -172,6 +201,14 @@ class GraphitiAdapter(MemoryAdapter):
             return []
         return await _sdk("nodes").EpisodicNode.get_by_uuids((await self._on_own_graph(user_id)).driver, uuids)
 
+    async def _episode_hits(self, user_id: str, episodes: list[Any]) -> list[Hit]:
+        """An episode is history. Graphiti tells that it is outdated by retiring the facts that were drawn from it."""
+        uuids = [uuid for episode in episodes for uuid in episode.entity_edges]
+        if not uuids:
+            return [_episode_hit(episode, []) for episode in episodes]
+        edges = await _sdk("edges").EntityEdge.get_by_uuids((await self._on_own_graph(user_id)).driver, uuids)
+        return [_episode_hit(each, [edge for edge in edges if each.uuid in edge.episodes]) for each in episodes]
+
     async def _on_own_graph(self, user_id: str) -> Any:
         """Graphiti on the graph in which FalkorDB keeps this group."""
         if user_id not in self._groups:
@@ -190,23 +227,28 @@ def _place(memory_id: str) -> tuple[str, str]:
     return group, uuid
 
 
+def _is_retired(edge: Any) -> bool:
+    return bool(edge.invalid_at or edge.expired_at)
+
+
 def _edge_hit(edge: Any, origins: dict[str, str]) -> Hit:
     hit = {
         "id": edge.uuid,
         "text": edge.fact,
         "created_at": edge.created_at.isoformat(),
-        "superseded": bool(edge.invalid_at or edge.expired_at),
+        "superseded": _is_retired(edge),
     }
     sources = [origins[uuid] for uuid in edge.episodes if uuid in origins]
     return {**hit, "source": sources[0]} if sources else hit
 
 
-def _episode_hit(episode: Any) -> Hit:
+def _episode_hit(episode: Any, facts: list[Any]) -> Hit:
     return {
         "id": f"{episode.group_id}/{episode.uuid}",
         "text": episode.content,
         "created_at": episode.created_at.isoformat(),
         "source": episode.source_description,
+        "superseded": bool(facts) and all(map(_is_retired, facts)),
     }
 
 

@@ -11,9 +11,10 @@ import os
 import sqlite3
 from contextlib import AsyncExitStack, closing, nullcontext
 from pathlib import Path
-from typing import Any, Callable, Optional
+from typing import Any, Callable
 
 from mgate.adapters.base import MemoryAdapter, SetupError
+from mgate.stores.kit.support import Within as Within
 from mgate.stores.kit.support import (
     check_options,
     choice,
@@ -25,8 +26,6 @@ from mgate.stores.kit.support import (
     use_throwaway_home,
     users_code,
 )
-
-Within = Optional[dict[str, str]]
 
 _PROMISES = ("durable", "concurrent", "multiprocess")
 

@@ -11,11 +11,13 @@ import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Optional
 from urllib.parse import urlsplit
 
 from mgate.adapters.base import MemoryAdapter, Refused, SetupError
 from mgate.stores.kit.loading import import_object as import_object
+
+Within = Optional[dict[str, str]]
 
 _EXPONENTS = bytes(sign | high for sign in (0, 0x80) for high in range(0x40))
 

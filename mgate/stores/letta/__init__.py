@@ -16,10 +16,10 @@ from typing import Any
 
 from mgate.adapters.base import Hit, MemoryAdapter, Message
 from mgate.stores.kit.remote import Notes, endpoint, first_contact, read_key
-from mgate.stores.kit.support import check_options, choice, embedding_size
+from mgate.stores.kit.support import Within, check_options, choice, embedding_size
 from mgate.stores.kit.web import ServerError
-from mgate.stores.letta import database
-from mgate.stores.letta.rest import Rest
+from mgate.stores.letta import database, ways
+from mgate.stores.letta.rest import PAGE, Rest
 
 # Core memory is sent whole at every turn, so it is meant to be small.
 CORE_BLOCKS = 32
@@ -64,6 +64,7 @@ class LettaAdapter(MemoryAdapter):
             self.ranking_signal = "none"
         else:
             self.scopes = ("tag",)
+        self.ways = ways.OF_BLOCKS if self._memory == "core" else ways.OF_PASSAGES
         # An agent is to be given one turn at a time.
         self.concurrent = self._memory == "archival"
         self.settings = {
@@ -74,14 +75,21 @@ class LettaAdapter(MemoryAdapter):
             **({"core_blocks": CORE_BLOCKS} if self._memory == "both" else {}),
         }
 
-    def add(self, messages: list[Message], *, user_id: str = "u1", within: dict[str, str] | None = None) -> list[str]:
+    def add(
+        self, messages: list[Message], *, user_id: str = "u1", within: Within = None, way: str | None = None
+    ) -> list[str]:
         name = self._name(user_id)
         with self._creating:
             agent = (self._agents(name) or self._create_agent(name))[-1]
+        tags = {"tags": [within["tag"]]} if within else {}
+        if way:
+            given = [{"text": message["content"], **tags} for message in messages]
+            made = ways.add_passages(self._api, way, agent, self._archive_of(name, agent), given)
+            return [f"{agent}/{passage['id']}" for passage in made]
         ids = []
         for message in messages:
             if self._memory != "core":
-                passage = {"text": message["content"], **({"tags": [within["tag"]]} if within else {})}
+                passage = {"text": message["content"], **tags}
                 passages = self._api.call("POST", f"/agents/{agent}/archival-memory", passage)
                 ids += [f"{agent}/{passage['id']}" for passage in passages]
             # A block is sent at every turn, so a tag would not keep it apart.
@@ -94,7 +102,7 @@ class LettaAdapter(MemoryAdapter):
         return ids
 
     def retrieve(
-        self, query: str, *, user_id: str = "u1", limit: int = 5, within: dict[str, str] | None = None
+        self, query: str, *, user_id: str = "u1", limit: int = 5, within: Within = None, way: str | None = None
     ) -> list[Hit]:
         name = self._name(user_id)
         if self._memory == "core":
@@ -102,6 +110,11 @@ class LettaAdapter(MemoryAdapter):
         agents, tags = self._agents(name), {"tags": within["tag"]} if within else {}
         hits: list[Hit] = []
         for agent in reversed(agents):
+            if way:
+                hits += self._search_passages(
+                    query, limit, agent_id=agent, **({"tags": [within["tag"]]} if within else {})
+                )
+                continue
             found = self._api.call("GET", f"/agents/{agent}/archival-memory/search", query=query, top_k=limit, **tags)
             hits += [
                 {"id": f"{agent}/{hit['id']}", "text": hit["content"], "created_at": hit["timestamp"]}
@@ -109,14 +122,18 @@ class LettaAdapter(MemoryAdapter):
             ]
         # An archive outlives its agent and can still be searched, so having no agent does not show that it is gone.
         for archive in [] if agents else self._archives(name):
-            search = {"query": query, "archive_id": archive["id"], "limit": limit}
-            found = self._api.call("POST", "/passages/search", search)
-            hits += [{"id": hit["passage"]["id"], "text": hit["passage"]["text"]} for hit in found]
+            hits += self._search_passages(query, limit, archive_id=archive["id"])
         return hits
 
-    def list_records(self, *, user_id: str, within: dict[str, str] | None = None) -> list[Hit]:
+    def list_records(self, *, user_id: str, within: Within = None, way: str | None = None) -> list[Hit]:
         """What `retrieve` searches: the passages, or with `memory=core` the blocks."""
         name = self._name(user_id)
+        if way:
+            return [
+                {"id": f"{agent}/{block['id']}", "text": block["value"]}
+                for agent in self._agents(name)
+                for block in self._api.listed(f"/agents/{agent}/core-memory/blocks")
+            ]
         if self._memory == "core":
             return self._block_hits(name)
         return [
@@ -130,19 +147,26 @@ class LettaAdapter(MemoryAdapter):
         block = self._api.get(self._block_path(memory_id))
         return {"id": memory_id, "text": block["value"]} if block else None
 
-    def update_record(self, *, memory_id: Any, text: str) -> None:
-        self._api.call("PATCH", self._block_path(memory_id), {"value": text})
+    def update_record(self, *, memory_id: Any, text: str, way: str | None = None) -> None:
+        if way:
+            label = self._api.call("GET", self._block_path(memory_id))["label"]
+            ways.update_block(self._api, way, str(memory_id).partition("/")[0], label, text)
+        else:
+            self._api.call("PATCH", self._block_path(memory_id), {"value": text})
 
-    def erase_record(self, *, memory_id: Any) -> None:
+    def erase_record(self, *, memory_id: Any, way: str | None = None) -> None:
         agent, _, record = str(memory_id).partition("/")
-        if not record.startswith("block-"):
+        if record.startswith("block-"):
+            self._api.delete(f"/blocks/{record}")
+            if self._recompile:
+                self._api.call("POST", f"/agents/{agent}/recompile")
+        elif way:
+            for archive in self._api.listed("/archives/", agent_id=agent):
+                self._api.delete(f"/archives/{archive['id']}/passages/{record}")
+        else:
             self._api.delete(f"/agents/{agent}/archival-memory/{record}")
-            return
-        self._api.delete(f"/blocks/{record}")
-        if self._recompile:
-            self._api.call("POST", f"/agents/{agent}/recompile")
 
-    def erase_scope(self, *, user_id: str = "u1", within: dict[str, str] | None = None) -> None:
+    def erase_scope(self, *, user_id: str = "u1", within: Within = None) -> None:
         if within:
             for passage in self.list_records(user_id=user_id, within=within):
                 self.erase_record(memory_id=passage["id"])
@@ -204,6 +228,21 @@ class LettaAdapter(MemoryAdapter):
     def _archives(self, name: str) -> list[dict[str, Any]]:
         return self._named("/archives/", f"{name}'s Archive")
 
+    def _archive_of(self, name: str, agent: str) -> str:
+        """Letta makes an agent's archive at its first passage, unless that is sent to the archive itself."""
+        with self._creating:
+            for archive in self._api.listed("/archives/", agent_id=agent):
+                return str(archive["id"])
+            made = {"name": f"{name}'s Archive", "embedding_config": self._embedding()}
+            archive = self._api.call("POST", "/archives/", made)
+            self._api.call("PATCH", f"/agents/{agent}/archives/attach/{archive['id']}")
+            return str(archive["id"])
+
+    def _search_passages(self, query: str, limit: int, **where: Any) -> list[Hit]:
+        found = self._api.call("POST", "/passages/search", {"query": query, "limit": min(limit, PAGE), **where})
+        owner = where.get("agent_id", "")
+        return [{"id": f"{owner}/{hit['passage']['id']}", "text": hit["passage"]["text"]} for hit in found]
+
     def _named(self, path: str, name: str) -> list[dict[str, Any]]:
         # What is listed may be deleted next, and a server that does not know a filter ignores it.
         return [thing for thing in self._api.listed(path, name=name) if thing["name"] == name]
@@ -224,16 +263,10 @@ class LettaAdapter(MemoryAdapter):
     def _create_agent(self, name: str) -> list[str]:
         # Without both configurations, Letta would send the run's text to its makers' hosted models.
         chat = {"model": "mgate", "model_endpoint_type": "openai", "model_endpoint": self.model_url}
-        embedding = {
-            "embedding_model": "mgate",
-            "embedding_endpoint_type": "openai",
-            "embedding_endpoint": self.model_url,
-            "embedding_dim": self._dimensions or 1536,
-        }
         agent = {
             "name": name,
             "llm_config": {**chat, "context_window": 128_000},
-            "embedding_config": embedding,
+            "embedding_config": self._embedding(),
             "include_base_tools": False,
             # Otherwise the conversation itself would repeat an erased fact, which is no fault of the memory.
             "message_buffer_autoclear": True,
@@ -242,6 +275,14 @@ class LettaAdapter(MemoryAdapter):
         self._known[name] = [self._api.call("POST", "/agents/", agent)["id"]]
         self._agent_ids.add(self._known[name][0])
         return self._known[name]
+
+    def _embedding(self) -> dict[str, Any]:
+        return {
+            "embedding_model": "mgate",
+            "embedding_endpoint_type": "openai",
+            "embedding_endpoint": self.model_url,
+            "embedding_dim": self._dimensions or 1536,
+        }
 
     def _take_turn(self, agent: str, text: str) -> None:
         reply = self._api.call("POST", f"/agents/{agent}/messages", {"messages": [{"role": "user", "content": text}]})

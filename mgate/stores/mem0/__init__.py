@@ -12,6 +12,7 @@ from typing import Any
 
 from mgate.adapters.base import Hit, MemoryAdapter, Message, SetupError
 from mgate.stores.kit.support import (
+    Within,
     check_options,
     import_object,
     import_sdk,
@@ -21,7 +22,7 @@ from mgate.stores.kit.support import (
 )
 from mgate.stores.mem0 import replies, rows, ways
 from mgate.stores.mem0.config import Configuration
-from mgate.stores.mem0.terms import DAY, Within, entity_ids, expiration, hit_of
+from mgate.stores.mem0.terms import DAY, entity_ids, expiration, hit_of
 
 # A key of the metadata, where the other scopes are ids of mem0's own.
 _CATEGORY = "category"

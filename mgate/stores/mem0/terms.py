@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Optional
+from typing import Any
 
 from mgate.adapters.base import Hit
-
-Within = Optional[dict[str, str]]
+from mgate.stores.kit.support import Within
 
 DAY = 86_400
 
