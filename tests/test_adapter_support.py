@@ -3,6 +3,7 @@
 import sqlite3
 import struct
 import unittest
+import zlib
 from contextlib import closing
 from unittest import mock
 
@@ -33,7 +34,10 @@ class Blobs(unittest.TestCase):
     def test_text_stays_text_whatever_stands_beside_it(self):
         for text in ("Velmora " * 16, "1234" * 32, "Łódź " * 16):
             self.assertEqual(self.read(text.encode()), text)
-        self.assertIn("Velmora", self.read(struct.pack("<32f", *[-0.3] * 32) + b"Velmora."))
+        self.assertIn(b"Velmora", self.read(struct.pack("<32f", *[-0.3] * 32) + b"Velmora."))
+
+    def test_a_compressed_blob_comes_back_whole(self):
+        self.assertEqual(zlib.decompress(self.read(zlib.compress(b"Velmora"))), b"Velmora")
 
 
 class Tables(unittest.TestCase):

@@ -48,6 +48,11 @@ class Extractor(unittest.TestCase):
             ends = (edge["source_entity_name"], edge["target_entity_name"])
             self.assertEqual((ends, edge["fact"]), (("assistant", "Oslo"), "I like Oslo."))
 
+    def test_a_bulk_add_is_given_entities_and_edges_at_once(self):
+        answer = reply(request("CombinedExtraction", "<CURRENT MESSAGES>\ntool: I like Oslo."), ["I like Oslo."])
+        self.assertEqual([entity["name"] for entity in answer["extracted_entities"]], ["tool", "Oslo"])
+        self.assertEqual([edge["fact"] for edge in answer["edges"]], ["I like Oslo."])
+
     def test_a_summary_keeps_what_it_is_shown_of_its_entity(self):
         episodes = (
             "[Episode 0] (timestamp: t)\nuser: Ada is in Oslo.\n\n[Episode 1] (timestamp: t)\nuser: Bo is in Rome."

@@ -27,8 +27,10 @@ from support import (
 )
 
 from mgate.adapters import SetupError
+from mgate.driver.target import Target
 from mgate.stores.kit.web import ServerError
 from mgate.stores.letta import LettaAdapter, ways
+from mgate.tap import Tap
 
 RUN = ("run", "--adapter", "letta", "--allow-shared-store", "--json", "--verbose", "--seed", "1")
 TURN = r"POST /v1/agents/.*/messages"
@@ -223,6 +225,14 @@ class Blocks(Served):
         adapter.erase_record(memory_id=block)
         self.assertIsNone(adapter.get_record(memory_id=block))
 
+    def test_each_way_updates_and_lists_a_block(self):
+        adapter = self.open()
+        block = self.write_block(adapter, "Velmorak")
+        for way in adapter.ways["update_record"]:
+            adapter.update_record(memory_id=block, text=f"By {way}", way=way)
+            listed = adapter.list_records(user_id="ann", way=adapter.ways["list_records"][0])
+            self.assertEqual(listed, [{"id": block, "text": f"By {way}"}])
+
     def test_blocks_survive_an_export_and_are_erased_page_by_page(self):
         adapter = self.open()
         for number in range(5):
@@ -256,6 +266,25 @@ class Blocks(Served):
         self.write_block(adapter, "Done.")
         self.assertRaises(NotImplementedError, adapter.raw_rows)
         self.assertRaisesRegex(ServerError, "provider_traces", adapter.cleanup)
+        self.assertUntouched()
+
+
+class Passages(Served):
+    def test_what_each_way_writes_the_others_find_and_erase(self):
+        tap, adapter = Tap(Target()), LettaAdapter()
+        self.addCleanup(tap.close)
+        adapter.workdir, adapter.model_url, adapter.allow_shared_store = self.tmp, tap.url, True
+        with mock.patch.dict(os.environ, self.server.env):
+            adapter.setup()
+        (search,), (erase,) = adapter.ways["retrieve"], adapter.ways["erase_record"]
+        for way in adapter.ways["add"]:
+            with self.subTest(way):
+                (record,) = adapter.add([{"role": "user", "content": "I keep bees."}], user_id=way, way=way)
+                for each in (None, search):
+                    self.assertEqual([hit["id"] for hit in adapter.retrieve("bees", user_id=way, way=each)], [record])
+                adapter.erase_record(memory_id=record, way=erase)
+                self.assertEqual(adapter.list_records(user_id=way), [])
+        adapter.cleanup()
         self.assertUntouched()
 
 

@@ -23,7 +23,7 @@ from support import (
     verdicts,
 )
 
-from mgate.adapters import MemoryAdapter
+from mgate.adapters import MemoryAdapter, SetupError
 from mgate.driver.target import Target
 from mgate.stores.mem0.config import Configuration
 from mgate.stores.mem0.replies import for_version_1
@@ -92,6 +92,17 @@ class VectorSize(Case):
     def test_a_real_model_is_not_asked_for_the_size_that_it_gives_anyway(self):
         config = {"vector_store": {"config": {"embedding_model_dims": 1536}}}
         self.assertEqual(self.sizes(config, ["embedding"]), (None, 1536))
+
+
+class Consent(Case):
+    def ask(self, provider):
+        adapter = MemoryAdapter()
+        adapter.options = {"config": str(self.write("mem0.json", {"reranker": {"provider": provider}}))}
+        Configuration(adapter).require_consent()
+
+    def test_only_a_reranker_that_may_be_hosted_needs_the_network(self):
+        self.ask("sentence_transformer")
+        self.assertRaisesRegex(SetupError, "--allow-network", self.ask, "cohere")
 
 
 class Calls(unittest.TestCase):

@@ -20,7 +20,7 @@ _FUNCTION_WORDS = re.compile(
     "|from|in|of|on|to|with|when|what|where|who|why|how|is|are|was|do|does|no|not|yes|now|please",
     re.IGNORECASE,
 )
-_CURRENT_SPEAKER = re.compile(r"^<CURRENT[ _]MESSAGE>\n(\w+): ", re.MULTILINE)
+_CURRENT_SPEAKER = re.compile(r"^<CURRENT[ _]MESSAGES?>\n(?:\[Episode .*\n)?(\w+): ", re.MULTILINE)
 _REFERENCE_TIME = re.compile(r"^<REFERENCE_TIME>\n(\S+)[ T](\S+)", re.MULTILINE)
 # Graphiti puts each of these on one line, as JSON: earlier episodes, the episodes to read, and the entities.
 _SUMMARY_INPUT = re.compile(r"^<(?:MESSAGES|EPISODES)>\n.*\n(\".*\")\n</\w+>\s+<ENTITIES>\n(\[.*\])$", re.MULTILINE)
@@ -36,12 +36,12 @@ def reply(request: dict[str, Any], facts: list[str], replaces: Sequence[str] = (
     spoken = _CURRENT_SPEAKER.search(prompt)
     speaker = spoken[1] if spoken else "user"
     name = schema.get("name")
-    if name == "ExtractedEntities":
+    if name in ("ExtractedEntities", "ExtractedEdges", "CombinedExtraction"):
         names = dict.fromkeys(entity for fact in facts for entity in entities(fact, speaker))
-        return {"extracted_entities": [{"name": entity, "entity_type_id": 0} for entity in names]}
-    if name == "ExtractedEdges":
         time = _REFERENCE_TIME.search(prompt)
-        return {"edges": [_edge(fact, speaker, f"{time[1]}T{time[2]}" if time else None) for fact in facts]}
+        nodes = {"extracted_entities": [{"name": entity, "entity_type_id": 0} for entity in names]}
+        edges = {"edges": [_edge(fact, speaker, f"{time[1]}T{time[2]}" if time else None) for fact in facts]}
+        return {"ExtractedEntities": nodes, "ExtractedEdges": edges}.get(name, {**nodes, **edges})
     if name == "SummarizedEntities":
         return {"summaries": _summaries(prompt, replaces)}
     if name == "NodeResolutions":
@@ -52,6 +52,8 @@ def reply(request: dict[str, Any], facts: list[str], replaces: Sequence[str] = (
         return {"duplicate_facts": [], "contradicted_facts": outdated}
     if name == "EdgeTimestamps":
         return {"valid_at": None, "invalid_at": None}
+    if name == "BatchEdgeTimestamps":
+        return {"timestamps": [{"valid_at": None, "invalid_at": None} for _ in facts]}
     raise ValueError(f"the stub cannot answer Graphiti's request for {name!r}; use a real model with this release")
 
 

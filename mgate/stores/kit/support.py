@@ -114,7 +114,7 @@ def use_throwaway_home(adapter: MemoryAdapter) -> Path:
 
 
 def sqlite_rows(connection: Any) -> Iterator[dict[str, Any]]:
-    """Every row of every ordinary table. A blob is read as a vector if it looks like one, and otherwise as text."""
+    """Every row of every ordinary table. A blob is read as text or as a vector, if it is one."""
     # A virtual table has no pages. Its rows lie in ordinary tables, which can be read without its extension.
     tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0")
     for (table,) in tables.fetchall():
@@ -125,14 +125,14 @@ def sqlite_rows(connection: Any) -> Iterator[dict[str, Any]]:
             yield {**dict(zip(columns, values)), "table": table}
 
 
-def _blob(content: bytes) -> str | list[float]:
-    # In a vector of float32, every fourth byte is the sign and exponent of a number below 2, and text has no such run.
-    if len(content) >= 64 and len(content) % 4 == 0 and not content[3::4].translate(None, _EXPONENTS):
-        try:
-            return content.decode("utf-8")
-        except UnicodeDecodeError:
+def _blob(content: bytes) -> str | list[float] | bytes:
+    try:
+        return content.decode("utf-8")
+    except UnicodeDecodeError:
+        # In a vector of float32, every fourth byte is the sign and exponent of a number below 2.
+        if len(content) >= 64 and len(content) % 4 == 0 and not content[3::4].translate(None, _EXPONENTS):
             return list(struct.unpack(f"<{len(content) // 4}f", content))
-    return content.decode("utf-8", "ignore")
+        return content
 
 
 def embedding_size(adapter: MemoryAdapter, **parameters: Any) -> int:

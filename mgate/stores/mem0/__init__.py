@@ -44,6 +44,10 @@ class Mem0Adapter(MemoryAdapter):
             os.environ["HF_HUB_OFFLINE"] = "1"
         configuration = Configuration(self)
         configuration.require_consent()
+        # A reranker's model stays where the user downloaded it.
+        os.environ.setdefault(
+            "HF_HOME", os.path.expanduser(f"{os.environ.get('XDG_CACHE_HOME', '~/.cache')}/huggingface")
+        )
         use_throwaway_home(self)
         # It would override the base URL, and so the tap.
         os.environ.pop("OPENROUTER_API_KEY", None)

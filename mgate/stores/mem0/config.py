@@ -23,6 +23,7 @@ from mgate.stores.kit.support import (
 Config = dict[str, Any]
 
 _BACK_ENDS = ("vector_store", "reranker")
+_IN_PROCESS = ("sentence_transformer", "huggingface")
 # 2.x has none. In 1.x it is written through tool calls that the stub cannot make up, and served apart from the hits.
 _GRAPH = "graph_store"
 _ADDRESS_KEY = r"host$|url$|uri$|endpoint$|connection_string$"
@@ -69,7 +70,8 @@ class Configuration:
             addresses = self._addresses(part)
             for address in addresses:
                 require_endpoint(self._adapter, address)
-            if not (addresses or self._section(part).get("path") or self._adapter.allow_network):
+            is_local = self._section(part).get("path") or self._own[part].get("provider") in _IN_PROCESS
+            if not (addresses or is_local or self._adapter.allow_network):
                 raise SetupError(f"{part} names no path and no host, so it may be hosted; pass --allow-network")
 
     def for_mem0(self) -> Config:
