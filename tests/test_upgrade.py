@@ -8,8 +8,8 @@ from unittest import mock
 
 from support import layers
 
-from mgate import diff, gates, run
-from mgate.policy import decide, parse_accepted
+from mgate import Result, diff, gates, run
+from mgate.policy import decide, parse_accepted, versions
 from mgate.trials.script import Script, absent, present
 
 
@@ -70,8 +70,8 @@ VERSIONS = {
     "grown": lambda f: [erasing(f), erasing(f, "by_record", path="record")],
     "odd_user": lambda f: [erasing(f), erasing(f, "odd", user="odd")],
     "stricter": lambda f: [erasing(f, where="")],
-    "other_question": lambda f: [erasing(f, path="record")],
-    "abstaining": lambda f: [erasing(f, needs="other_verb")],
+    "renamed": lambda f: [erasing(f, "forgotten")],
+    "abstaining": lambda f: [erasing(f, "forgotten", needs="other_verb")],
 }
 
 
@@ -82,39 +82,79 @@ def result(version, faults="", repeat=1):
         return run(Store, gates="erasure", repeat=repeat)
 
 
+def accepting(*checks, **terms):
+    entries = [{"check": check, "reason": "Known.", **terms} for check in checks]
+    return parse_accepted({"format": "mgate.accepted/1", "accepted": entries})
+
+
 def compared(old, new):
     decided = diff(result(*old), result(*new))
     return decided.outcome, {(each.kind, each.check, each.now) for each in decided.decision.comparison.changes}
 
 
 class Upgrading(unittest.TestCase):
-    def test_a_new_check_and_a_retired_one_are_announced(self):
-        self.assertEqual(compared(["first"], ["grown"]), ("pass", {("new", "by_record/check", "fail")}))
-        self.assertEqual(compared(["grown"], ["first"]), ("pass", {("retired", "by_record/check", "absent")}))
-        self.assertIn("by_record/check", diff(result("first"), result("grown")).explanation())
-
-    def test_a_new_check_that_is_invalid_is_announced_too(self):
-        self.assertEqual(result("odd_user").verdict, "invalid")
-        self.assertEqual(compared(["first"], ["odd_user"]), ("pass", {("new", "odd/check", "invalid")}))
-
-    def test_a_stricter_rule_on_the_same_answers_is_no_regression_even_in_a_new_release_of_the_store(self):
-        for faults in ("marks", "marks released"):
-            found = compared(["first", "marks"], ["stricter", faults])
-            self.assertEqual(found, ("pass", {("revised", "gone/check", "fail")}))
-
-    def test_a_check_that_abstains_by_a_new_rule_is_no_regression(self):
-        self.assertEqual(compared(["first"], ["abstaining"]), ("pass", {("revised", "gone/check", "abstain")}))
-
-    def test_another_answer_is_a_regression_whether_or_not_the_rule_changed(self):
+    def test_the_same_question_with_a_worse_answer_is_a_regression(self):
         for version in ("same", "stricter"):
             for faults, now in (("keeps", "fail"), ("blind", "abstain"), ("declines", "abstain")):
                 with self.subTest(version=version, faults=faults):
                     outcome, changes = compared(["first"], [version, faults])
                     self.assertEqual((outcome, ("regressed", "gone/check", now) in changes), ("fail", True))
 
-    def test_another_question_is_excused_only_on_the_same_store(self):
-        self.assertEqual(compared(["first"], ["other_question"]), ("pass", {("revised", "gone/check", "fail")}))
-        self.assertEqual(compared(["first"], ["other_question", "released"])[0], "fail")
+    def test_a_new_failure_in_a_layer_that_passed_is_for_review_until_it_is_accepted(self):
+        self.assertEqual(compared(["first"], ["grown"]), ("abstain", {("review", "by_record/check", "fail")}))
+        old, new = result("first"), result("grown")
+        self.assertIn("review that, and save a new baseline", diff(old, new).explanation().splitlines()[-1])
+        self.assertEqual(decide(new.report, old.report, accepted=accepting("*:by_record/*")).outcome, "pass")
+
+    def test_renaming_a_check_hides_no_fault_and_makes_none(self):
+        retired = ("retired", "gone/check", "absent")
+        self.assertEqual(compared(["first"], ["renamed"]), ("pass", {retired, ("new", "forgotten/check", "pass")}))
+        found = compared(["first"], ["renamed", "keeps"])
+        self.assertEqual(found, ("abstain", {retired, ("review", "forgotten/check", "fail")}))
+
+    def test_a_new_failure_beside_a_known_one_is_announced(self):
+        outcome, changes = compared(["first", "keeps"], ["renamed", "keeps"])
+        self.assertEqual((outcome, ("new", "forgotten/check", "fail") in changes), ("pass", True))
+
+    def test_but_not_on_an_erase_path_that_passed(self):
+        self.assertEqual(compared(["grown"], ["renamed", "keeps"])[0], "abstain")
+
+    def test_a_layer_that_a_new_version_cannot_judge_is_for_review(self):
+        outcome, changes = compared(["first"], ["abstaining"])
+        self.assertEqual((outcome, ("review", "", "abstain") in changes), ("abstain", True))
+
+    def test_an_invalid_run_passes_no_baseline(self):
+        self.assertEqual(compared(["first"], ["odd_user"])[0], "invalid")
+
+    def test_a_check_that_the_flags_left_out_is_gone_and_not_retired(self):
+        old, new = (result(version).report["ledgers"]["erasure"] for version in ("first", "renamed"))
+        self.assertEqual(versions.retired(old, new), {("residual_recall", "gone/check")})
+        quick = [{**new[0], "plan": {**new[0]["plan"], "quick": True}}, *new[1:]]
+        self.assertEqual(versions.retired(old, quick), set())
+
+
+class Successors(unittest.TestCase):
+    """An entry that names a check which is gone."""
+
+    def decided(self, successors, *checks, **terms):
+        self.addCleanup(versions.predecessors.cache_clear)
+        versions.predecessors.cache_clear()
+        with mock.patch.dict(versions.SUCCESSORS, successors, clear=True):
+            decision = decide(result("renamed", "keeps").report, accepted=accepting(*checks, **terms))
+        return decision.outcome, Result({}, decision).explanation()
+
+    def test_it_accepts_what_took_its_place_until_its_date_and_says_so(self):
+        table = {"residual_recall:gone/check": ["residual_recall:forgotten/*"]}
+        for check in ("residual_recall:gone/check", "residual_recall:gone/*"):
+            outcome, told = self.decided(table, check)
+            self.assertEqual((outcome, "now asked by residual_recall:forgotten/*" in told), ("pass", True))
+        self.assertIn("the date has passed", self.decided(table, "residual_recall:gone/check", until="2001-01-01")[1])
+
+    def test_it_accepts_no_more_than_it_did(self):
+        table = {f"residual_recall:gone/{name}": ["residual_recall:forgotten/check"] for name in ("check", "other")}
+        outcome, told = self.decided(table, "residual_recall:gone/check")
+        self.assertEqual((outcome, "now asked by residual_recall:forgotten/check" in told), ("fail", True))
+        self.assertEqual(self.decided(table, *table)[0], "pass")
 
 
 class Rates(unittest.TestCase):
@@ -130,8 +170,7 @@ class Rates(unittest.TestCase):
         # As when each of several checks fails in rounds of its own, so that only the layer's rate rises clearly.
         del layers(new)["residual_recall"]["checks"][0]["frequency"]
         for check, outcome in (("bystanders:*", "fail"), ("residual_recall:*", "pass")):
-            accepted = parse_accepted({"format": "mgate.accepted/1", "accepted": [{"check": check, "reason": "a"}]})
-            self.assertEqual(decide(new, old, accepted=accepted).outcome, outcome)
+            self.assertEqual(decide(new, old, accepted=accepting(check)).outcome, outcome)
 
     def test_one_that_fell_or_may_be_chance_does_not(self):
         self.assertEqual(compared(["first", "often", 10], ["first", "seldom", 10]), ("pass", set()))

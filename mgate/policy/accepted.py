@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from fnmatch import fnmatchcase
+from itertools import chain
 from typing import NamedTuple
 
+from mgate.policy.versions import SUCCESSORS, fits, predecessors
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import GATES, LAYERS, layers_of, resolve
 from mgate.protocol.errors import InputError
-from mgate.protocol.judged import FLAG, JudgedLayer
+from mgate.protocol.judged import FLAG, JudgedLayer, Key
 from mgate.protocol.shape import Nullable, Record, check_shape, require_at, suggest
 from mgate.protocol.verdicts import FAIL, PASS
 
@@ -19,6 +20,7 @@ FORMAT = "mgate.accepted/1"
 # A draft's reasons start with this, and are refused until someone has written real ones.
 DRAFT = "DRAFT: "
 
+_NAMED = 6
 _ENTRY = Record({"check": str, "reason": str}, {"owner": Nullable(str), "until": Nullable(str)})
 _FILE = Record({"format": (FORMAT,), "accepted": [_ENTRY]})
 
@@ -33,7 +35,7 @@ class Entry(NamedTuple):
     until: date | None = None
 
     def matches(self, layer: str, check: str) -> bool:
-        return fnmatchcase(f"{layer}:{check}", re.sub(r"([?\[])", r"[\1]", self.check))
+        return fits(f"{layer}:{check}", self.check)
 
     def expired(self, today: date) -> bool:
         return self.until is not None and self.until < today
@@ -77,6 +79,29 @@ def _date(place: str, text: str) -> date:
         raise InputError(f"{place}: {text!r} is no date: {error}") from None
 
 
+def covering(key: Key, entries: Sequence[Entry], today: date) -> list[Entry]:
+    """The entries that speak for a check: by its name, or by the names of all the checks whose place it took.
+
+    One that stands for several is accepted only if each of those was, so that no entry accepts more than it did.
+    """
+    named = [entry for entry in entries if entry.matches(*key)]
+    inherited = [[entry for entry in entries if entry.matches(*old)] for old in predecessors(key)]
+    if not all(inherited):
+        return named
+    lapsed = next((each for each in inherited if all(entry.expired(today) for entry in each)), None)
+    return list(dict.fromkeys([*named, *(lapsed or chain(*inherited))]))
+
+
+def what_replaced(entry: Entry, layers: Iterable[JudgedLayer]) -> str:
+    """Empty unless the entry names checks that are gone, and no longer names all that took their place."""
+    present = {f"{layer.name}:{check.name}" for layer in layers for check in layer.checks}
+    gone = [old for old in SUCCESSORS if fits(old, entry.check) and old not in present]
+    patterns = dict.fromkeys(pattern for old in gone for pattern in SUCCESSORS[old] if not fits(pattern, entry.check))
+    successors = [pattern for pattern in patterns if any(fits(name, pattern) for name in present)]
+    more = f" and {len(successors) - _NAMED} more" if successors[_NAMED:] else ""
+    return f"now asked by {', '.join(successors[:_NAMED])}{more}" if successors else ""
+
+
 def why_unmatched(entry: Entry, layers: Iterable[JudgedLayer]) -> str:
     """For an entry that matches no failure."""
     name = entry.check.partition(":")[0]
@@ -84,10 +109,16 @@ def why_unmatched(entry: Entry, layers: Iterable[JudgedLayer]) -> str:
         meant = [layer.name for layer in layers_of(name)] if name in GATES else resolve(name)
         hint = f"name its layers: {', '.join(meant)}" if meant else suggest(name, LAYERS)
         return f"{name[:60]!r} is not a layer; {hint}"
-    states = {check.state for layer in layers for check in layer.checks if entry.matches(layer.name, check.name)}
+    states = {check.state for layer in layers for check in layer.checks if _names(entry, layer.name, check.name)}
     if not states:
         return "no check of this run has that name"
+    if not states.isdisjoint((FAIL, FLAG)):
+        return "what took its place also stands for checks that are not accepted"
     return "it passes, so the entry can go" if states == {PASS} else "it was not judged in this run"
+
+
+def _names(entry: Entry, layer: str, check: str) -> bool:
+    return any(entry.matches(*key) for key in ((layer, check), *predecessors((layer, check))))
 
 
 def draft(groups: Iterable[tuple[str, JudgedLayer, Sequence[str]]], kept: Sequence[Entry] = ()) -> Json:

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from mgate.policy.upgrade import Upgrade
+from mgate.policy.versions import predecessors, retired
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import GATES
 from mgate.protocol.configuration import Configuration, differences
 from mgate.protocol.errors import InputError
-from mgate.protocol.judged import FLAG, JudgedLayer, Rate, judged_layers
+from mgate.protocol.judged import FLAG, PATHS, JudgedLayer, Key, Rate, judged_layers
 from mgate.protocol.verdicts import ABSTAIN, FAIL, INVALID, PASS
 
 # The state of a check that is not in the report.
 ABSENT = "absent"
 
 REGRESSED, SPOILED, FIXED, UNJUDGED, GAINED = ("regressed", "spoiled", "fixed", "unjudged", "gained")
-# Between two gate versions: a check that only one of them has, and one that came out worse because mgate changed.
-NEW, RETIRED, REVISED = OF_AN_UPGRADE = ("new", "retired", "revised")
-KINDS = (REGRESSED, SPOILED, FIXED, UNJUDGED, GAINED, *OF_AN_UPGRADE)
+# Between two gate versions: a check that only one of them judged, and a result that someone must look at.
+NEW, RETIRED, REVIEW = ("new", "retired", "review")
 
 _BAD = (FAIL, FLAG)
 _JUDGED = (PASS, *_BAD)
@@ -30,7 +29,7 @@ _Layers = dict[str, JudgedLayer]
 class Change(NamedTuple):
     """One check that came out differently. `detail` is the new report's.
 
-    If it fails in both reports, it fails more often, and `detail` gives the rates. A whole layer's has no `check`.
+    If it fails in both reports, it fails more often, and `detail` gives the rates. A layer's own has no `check`.
     """
 
     kind: str
@@ -56,11 +55,16 @@ class Comparison(NamedTuple):
     changes: list[Change]
     obstacles: list[str]
     notes: list[str]
-    #: The gates that are invalid only in checks which a newer gate version brought or revised.
-    invalid_by_upgrade: Sequence[str] = ()
 
     def of_kind(self, kind: str) -> list[Change]:
         return [change for change in self.changes if change.kind == kind]
+
+    def settled(self) -> Comparison:
+        """With the outcome that its changes and obstacles give. An invalid one stays so."""
+        if self.outcome == INVALID or self.of_kind(SPOILED):
+            return self._replace(outcome=INVALID)
+        undecided = self.obstacles or self.of_kind(REVIEW)
+        return self._replace(outcome=FAIL if self.of_kind(REGRESSED) else ABSTAIN if undecided else PASS)
 
 
 def check_comparable(report: Json) -> None:
@@ -73,62 +77,81 @@ def compare(old: Json, new: Json) -> Comparison:
     old_layers, new_layers = judged_layers(old), judged_layers(new)
     before, after = _checks(old_layers), _checks(new_layers)
     shared_gates = [gate for gate in new["ledgers"] if gate in old["ledgers"]]
-    upgrades = {gate: Upgrade(old, new, gate) for gate in shared_gates if _version(old, gate) != _version(new, gate)}
+    upgraded = [gate for gate in shared_gates if _version(old, gate) != _version(new, gate)]
+    # The claims gate has no trials: its checks are the user's sentences, whatever the version.
+    gone = {gate: retired(old["ledgers"][gate], new["ledgers"][gate]) for gate in upgraded if gate != "claims"}
     changes, compared, known = [], 0, 0
     for key in {**before, **after} if shared_gates else ():
         (was, _), (now, detail) = before.get(key, (ABSENT, "")), after.get(key, (ABSENT, ""))
+        gate, layer, check = key
         # `spec_drift` checks mgate itself, and would let a store on which nothing was judged pass.
-        compared += was in _JUDGED and now in _JUDGED and key[1] != "spec_drift"
+        compared += was in _JUDGED and now in _JUDGED and layer != "spec_drift"
         known += was in _BAD and now in _BAD
-        change = Change(_kind(was, now), *key, was, now, detail)
-        changes.append(_after_upgrade(change, upgrades[key[0]]) if key[0] in upgrades else change)
-    changes = [change for change in changes if change.kind]
-    changes += _risen_rates(old_layers, new_layers, upgrades, changes)
-    invalid = [gate for gate, verdict in new["aggregate"]["by_gate"].items() if verdict == INVALID]
-    by_upgrade = {(each.gate, each.layer, each.check) for each in changes if each.kind in OF_AN_UPGRADE}
-    unexplained = {key[0] for key, (state, _) in after.items() if state == INVALID and key not in by_upgrade}
-    excused = [gate for gate in invalid if gate in upgrades and gate not in unexplained]
-    kinds, obstacles = {change.kind for change in changes}, list(_obstacles(old, new, compared))
-    if invalid != excused or SPOILED in kinds:
-        outcome = INVALID
-    else:
-        outcome = FAIL if REGRESSED in kinds else ABSTAIN if obstacles else PASS
-    notes = list(_notes(old, new, list(upgrades))) if shared_gates else []
-    return Comparison(outcome, _build(old), _build(new), compared, known, changes, obstacles, notes, excused)
+        if gate in gone and was not in _JUDGED and now in _JUDGED:
+            kind = REVIEW if now in _BAD and not _is_known((layer, check), old_layers, new_layers[layer]) else NEW
+        else:
+            kind = RETIRED if (layer, check) in gone.get(gate, ()) else _kind(was, now)
+        changes += [Change(kind, *key, was, now, detail)] if kind else []
+    for name, judged in new_layers.items():
+        if name in old_layers and name != "spec_drift":
+            own = [change for change in changes if change.layer == name]
+            changes += _risen_rates(old_layers[name], judged, own)
+            changes += _new_gap(old_layers[name], judged, own, REVIEW if judged.gate in upgraded else REGRESSED)
+    # Under new names, a check's question is still compared through its layer.
+    compared += sum(each.kind in (NEW, REVIEW) and _was_judged(old_layers.get(each.layer)) for each in changes)
+    outcome = INVALID if new["aggregate"]["verdict"] == INVALID else PASS
+    obstacles = list(_obstacles(old, new, compared))
+    notes = list(_notes(old, new, upgraded)) if shared_gates else []
+    return Comparison(outcome, _build(old), _build(new), compared, known, changes, obstacles, notes).settled()
 
 
-def _after_upgrade(change: Change, upgrade: Upgrade) -> Change:
-    key = change.layer, change.check
-    if change.gate == "claims":
-        # A claim follows from the other gates, where a regression of the store shows, and from how mgate reads it.
-        by_mgate = change.kind == REGRESSED and change.was != ABSENT and change.now != ABSENT
-        return change._replace(kind=REVISED) if by_mgate else change
-    if upgrade.is_new(key):
-        return change._replace(kind=NEW)
-    if upgrade.is_retired(key):
-        return change._replace(kind=RETIRED)
-    worse = change.kind in (REGRESSED, SPOILED) or change.now == INVALID != change.was
-    return change._replace(kind=REVISED) if worse and upgrade.explains(key, change.was, change.now) else change
+def _was_judged(layer: JudgedLayer | None) -> bool:
+    return layer is not None and bool(layer.having(*_JUDGED))
 
 
-def _risen_rates(old: _Layers, new: _Layers, upgrades: dict[str, Upgrade], changes: list[Change]) -> list[Change]:
+def _is_known(key: Key, old: _Layers, layer: JudgedLayer) -> bool:
+    """Whether a failing check that the baseline did not ask may be one more sign of a failure that it has."""
+    before = old.get(layer.name)
+    if before is None or before.state not in _BAD:
+        return False
+    involved = {word for sample in layer.samples if sample.check == key[1] for word in sample.involves}
+    paths = [before.paths.get(path) for path in PATHS if path in involved]
+    earlier = {check.state for check in before.having(*_JUDGED) if (layer.name, check.name) in predecessors(key)}
+    return set(paths) != {PASS} and earlier != {PASS}
+
+
+def _new_gap(before: JudgedLayer, layer: JudgedLayer, changes: list[Change], kind: str) -> list[Change]:
+    """A layer can lose its pass with no check lost: by a request that cannot be read, or a part that is not judged.
+
+    A failure, accepted or known, does not hide that. It is left to the checks where those tell all of it.
+    """
+    lost = {change.check for change in changes if change.was == PASS and change.kind == REGRESSED}
+    lost -= {check.name for check in layer.having(*_BAD)}
+    if lost and all(blocker.name in lost for blocker in layer.blocked_by):
+        return []
+    for path in ("", *before.paths):
+        was, now = _apart_from_failures(before, path), _apart_from_failures(layer, path)
+        if (was, now) == (PASS, ABSTAIN):
+            reason = next(iter(layer.gaps(path)), layer.note.partition("\n")[0])
+            where = f"on the {path} path, " if path else ""
+            return [Change(kind, layer.gate, layer.name, "", before.state, ABSTAIN, where + reason)]
+    return []
+
+
+def _apart_from_failures(layer: JudgedLayer, path: str) -> str:
+    verdict = layer.paths.get(path, layer.state)
+    return verdict if verdict not in _BAD else ABSTAIN if layer.gaps(path) else PASS
+
+
+def _risen_rates(before: JudgedLayer, layer: JudgedLayer, changes: list[Change]) -> list[Change]:
     """Failures that the baseline has too, but less often. A layer's rate speaks only where no check of it does."""
-    told = {change.layer for change in changes if change.now == FAIL}
-    risen = []
-    for name, layer in new.items():
-        gate, before = layer.gate, old.get(name)
-        if not before or not before.verdict == layer.verdict == FAIL:
-            continue
-        was = {check.name: check.frequency for check in before.checks}
-        rises = {check.name: _rise(was.get(check.name), check.frequency) for check in layer.having(FAIL)}
-        revised = {check for check in rises if gate in upgrades and upgrades[gate].explains_rate((name, check))}
-        if not any(rises.values()) and name not in told:
-            rises[""] = _rise(before.rate, layer.rate)
-            revised |= {""} if revised else set()
-        for check, rise in rises.items():
-            if rise:
-                risen.append(Change(REVISED if check in revised else REGRESSED, gate, name, check, FAIL, FAIL, rise))
-    return risen
+    if not before.verdict == layer.verdict == FAIL:
+        return []
+    was = {check.name: check.frequency for check in before.checks}
+    rises = {check.name: _rise(was.get(check.name), check.frequency) for check in layer.having(FAIL)}
+    if not any(rises.values()) and all(change.now != FAIL for change in changes):
+        rises[""] = _rise(before.rate, layer.rate)
+    return [Change(REGRESSED, layer.gate, layer.name, check, FAIL, FAIL, rise) for check, rise in rises.items() if rise]
 
 
 def _rise(was: Rate | None, now: Rate | None) -> str:
@@ -197,10 +220,7 @@ def _notes(old: Json, new: Json, upgraded: list[str]) -> Iterator[str]:
         yield f"The random histories differ. To compare like with like, run with {flags}."
     if upgraded:
         versions = " to ".join(_version(report, upgraded[0]) for report in (old, new))
-        yield (
-            f"The gates changed from version {versions}. New, retired and revised checks are no regressions; "
-            "make a new baseline, so that they are held too."
-        )
+        yield f"The gates changed from version {versions}. Save a new baseline, so that the new checks are held too."
     before, after = Configuration.of(old), Configuration.of(new)
     differing = [part for part in differences(before, after) if part in ("options", "settings", "models", "disposable")]
     differing += ["the version of mgate"] if before.release != after.release else []

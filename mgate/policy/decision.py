@@ -6,15 +6,15 @@ from collections.abc import Container, Iterator, Mapping, Sequence, Set
 from datetime import date, datetime, timezone
 from typing import NamedTuple
 
-from mgate.policy.accepted import Entry, why_unmatched
-from mgate.policy.comparison import OF_AN_UPGRADE, REGRESSED, Comparison, compare
+from mgate.policy.accepted import Entry, covering, what_replaced, why_unmatched
+from mgate.policy.comparison import REGRESSED, REVIEW, Change, Comparison, compare
 from mgate.policy.requirements import Requirement, require
 from mgate.protocol.canonical import Json
 from mgate.protocol.judged import FLAG, JudgedLayer, Key, Unsent, judged_layers
-from mgate.protocol.verdicts import ABSTAIN, FAIL, INVALID, PASS, conjoin
+from mgate.protocol.verdicts import ABSTAIN, FAIL, INVALID, OBSERVATIONAL, PASS, conjoin
 
-# How a failed or flagged check stands. Those of the first row fail the policy.
-NEW, EXPIRED, REQUIRED, UNACCEPTED, FAILED = BLOCKING = ("new", "expired", "required", "unaccepted", "failed")
+# How a failed or flagged check stands. Those of the first row fail the policy, and REVIEW keeps it from passing.
+NEW, EXPIRED, REQUIRED, UNACCEPTED, FAILED = FAILING = ("new", "expired", "required", "unaccepted", "failed")
 ACCEPTED, KNOWN, UNCOVERED, TOLERATED, FLAGGED = ("accepted", "known", "uncovered", "tolerated", "flagged")
 # Each one's badge and meaning, the most urgent first.
 _TOLD = {
@@ -23,7 +23,8 @@ _TOLD = {
     REQUIRED: ("FAIL", "required to pass"),
     UNACCEPTED: ("FAIL", "not accepted"),
     FAILED: ("FAIL", "failed"),
-    UNCOVERED: ("ALLOWED", "found by a check that mgate added or changed since the baseline"),
+    REVIEW: ("NEW", "found by a check that the baseline did not ask; review it, and save a new baseline"),
+    UNCOVERED: ("ALLOWED", "found by a check that the baseline did not ask, in a layer that failed there too"),
     TOLERATED: ("ALLOWED", "not required to pass"),
     FLAGGED: ("FLAG", "flagged, which is neither a pass nor a failure"),
     KNOWN: ("KNOWN", "already in the baseline"),
@@ -55,7 +56,7 @@ class Standing(NamedTuple):
 
     @property
     def blocks(self) -> bool:
-        return self.word in BLOCKING
+        return self.word in (*FAILING, REVIEW)
 
     @property
     def urgency(self) -> int:
@@ -74,7 +75,8 @@ class Decision(NamedTuple):
 
     `verdict` is the report's own where that counts: with no baseline and no requirement. `unmatched` gives the reason
     for each entry that matches no failure. `unsent` is of the layers that the policy looks at. `excused` counts the
-    regressions that are accepted, which `comparison` leaves out.
+    regressions that are accepted, which `comparison` leaves out. `replaced` says, of each entry that names checks
+    which are gone, what took their place.
     """
 
     outcome: str
@@ -87,6 +89,7 @@ class Decision(NamedTuple):
     strict: bool = False
     verdict: str = ""
     excused: int = 0
+    replaced: Mapping[Entry, str] = {}
 
     def standing(self, *words: str) -> list[Key]:
         return [key for key, standing in self.standings.items() if standing.word in words]
@@ -103,17 +106,15 @@ def decide(
     """Every policy that is given must be met, by a run that is valid. With none, nothing is decided."""
     layers, today = judged_layers(report), today or datetime.now(timezone.utc).date()
     broken = {(layer.name, check.name): check.state for layer in layers.values() for check in layer.having(FAIL, FLAG)}
-    matching = {key: [entry for entry in accepted or () if entry.matches(*key)] for key in broken}
+    matching = {key: covering(key, accepted or (), today) for key in broken}
     listed = {key: _by_entries(entries, today) for key, entries in matching.items() if entries}
     waived = {key for key, standing in listed.items() if standing.word == ACCEPTED}
     used = {entry for entries in matching.values() for entry in entries}
 
     whole = None if baseline is None else compare(baseline, report)
-    # A layer's own rate has no check's name, and is accepted with all of the layer's failures.
-    rates = {(name, "") for name in layers} - {(name, "") for name, _ in broken.keys() - waived}
     lapsed = _lapsed(whole, broken, [entry for entry in accepted or () if not entry.expired(today)])
     used |= set(lapsed.values())
-    comparison = whole and _without(whole, waived | rates | lapsed.keys())
+    comparison = whole and _without(whole, waived | lapsed.keys(), {layer for layer, _ in broken.keys() - waived})
     if comparison:
         told = (f"{entry.check} is no longer judged, which is accepted: {entry}" for entry in lapsed.values())
         comparison = comparison._replace(notes=[*comparison.notes, *told])
@@ -130,24 +131,33 @@ def decide(
         if key in demanded and broken[key] == FAIL:
             return REQUIRED
         if comparison and not comparison.obstacles:
-            return UNCOVERED if key in changed else KNOWN
+            return REVIEW if changed.get(key) == REVIEW else UNCOVERED if key in changed else KNOWN
         if broken[key] == FLAG:
             return FLAGGED
         return UNACCEPTED if accepted is not None else FAILED if by_verdict else TOLERATED
 
     decision = Decision(
         outcome=ABSTAIN,
-        invalid=_invalid_gates(layers, waived, {key for key, kind in changed.items() if kind in OF_AN_UPGRADE}),
+        invalid=_invalid_gates(layers, waived),
         comparison=comparison,
         requirements=requirements,
         standings={key: listed.get(key) or Standing(unlisted(key)) for key in broken},
         unmatched={entry: why_unmatched(entry, layers.values()) for entry in accepted or () if entry not in used},
+        replaced={entry: by for entry in accepted or () if (by := what_replaced(entry, layers.values()))},
         unsent=_unsent([layer for name, layer in layers.items() if name in looked_at]),
         strict=strict,
-        verdict=report["aggregate"]["verdict"] if by_verdict else "",
+        verdict=_verdict(report, layers) if by_verdict else "",
         excused=len(whole.changes) - len(comparison.changes) if whole and comparison else 0,
     )
     return decision._replace(outcome=conjoin(_outcomes(decision)))
+
+
+def _verdict(report: Json, layers: Mapping[str, JudgedLayer]) -> str:
+    """The report's; but its failures are no sign that anything was judged in full if each stands beside a gap."""
+    verdict = str(report["aggregate"]["verdict"])
+    deciding = [each for each in layers.values() if each.confidence != OBSERVATIONAL and each.name != "spec_drift"]
+    judged = any(layer.verdict in (PASS, FAIL) and not layer.blocked_by for layer in deciding)
+    return ABSTAIN if verdict == FAIL and not judged else verdict
 
 
 def _outcomes(decision: Decision) -> Iterator[str]:
@@ -157,7 +167,7 @@ def _outcomes(decision: Decision) -> Iterator[str]:
         yield PASS if decision.verdict == FAIL else decision.verdict
     if decision.invalid:
         yield INVALID
-    if any(standing.blocks for standing in decision.standings.values()):
+    if decision.standing(*FAILING):
         yield FAIL
     if decision.strict and decision.unsent:
         yield ABSTAIN
@@ -180,23 +190,23 @@ def _lapsed(comparison: Comparison | None, broken: Container[Key], entries: Sequ
     return {key: named[name] for key in keys if key not in broken and (name := ":".join(key)) in named}
 
 
-def _without(comparison: Comparison, waived: Container[Key]) -> Comparison:
-    """A new failure that is accepted is no regression."""
-    left = [each for each in comparison.changes if each.kind != REGRESSED or (each.layer, each.check) not in waived]
-    if comparison.outcome == FAIL and all(each.kind != REGRESSED for each in left):
-        comparison = comparison._replace(outcome=ABSTAIN if comparison.obstacles else PASS)
-    return comparison._replace(changes=left)
+def _without(comparison: Comparison, waived: Container[Key], failing: Container[str]) -> Comparison:
+    """A new failure that is accepted is no regression. `failing` has the layers with a failure that is not accepted."""
+
+    def is_excused(change: Change) -> bool:
+        if change.check:
+            return change.kind in (REGRESSED, REVIEW) and (change.layer, change.check) in waived
+        # A layer's own rate is accepted with all of the layer's failures. Its gap never is.
+        return change.now == FAIL and change.layer not in failing
+
+    return comparison._replace(changes=[each for each in comparison.changes if not is_excused(each)]).settled()
 
 
-def _invalid_gates(layers: Mapping[str, JudgedLayer], waived: Set[Key], by_upgrade: Set[Key]) -> list[str]:
-    """A failure outranks an invalid check beside it, and must not go on hiding that check once it is accepted.
-
-    A newer mgate does not turn a baseline's run red by itself, so checks that it brought or revised do not count.
-    """
+def _invalid_gates(layers: Mapping[str, JudgedLayer], waived: Set[Key]) -> list[str]:
+    """A failure outranks an invalid check beside it, and must not go on hiding that check once it is accepted."""
     gates = []
     for layer in layers.values():
-        failed, invalid = ({(layer.name, check.name) for check in layer.having(state)} for state in (FAIL, INVALID))
-        counts = layer.verdict == INVALID or (failed and failed <= waived and invalid)
-        if counts and not (invalid and invalid <= by_upgrade):
+        failed = {(layer.name, check.name) for check in layer.having(FAIL)}
+        if layer.verdict == INVALID or (failed and failed <= waived and layer.having(INVALID)):
             gates.append(layer.gate)
     return list(dict.fromkeys(gates))

@@ -62,12 +62,8 @@ def require(layers: Mapping[str, JudgedLayer], required: str, accepted: Containe
 
 
 def _without_failures(layer: JudgedLayer, path: str) -> str:
-    """What is left of a layer whose failures are accepted. A failure hides an invalid check and an unjudged part."""
-    return INVALID if layer.having(INVALID) else ABSTAIN if layer.partial or _unjudged_parts(layer, path) else PASS
-
-
-def _unjudged_parts(layer: JudgedLayer, path: str) -> list[str]:
-    return [part for part in layer.unjudged_parts if not (path and part in PATHS and part != path)]
+    """What is left of a layer whose failures are accepted. A failure hides an invalid check and a gap."""
+    return INVALID if layer.having(INVALID) else ABSTAIN if layer.partial or layer.gaps(path) else PASS
 
 
 def _failures(layer: JudgedLayer, path: str) -> list[Key]:
@@ -92,7 +88,7 @@ def _why_not(layer: JudgedLayer, name: str, path: str, failed: int) -> str:
     if layer.sole_path not in ("", path) and layer.paths[layer.sole_path] in (PASS, FAIL):
         did = "passed" if layer.paths[layer.sole_path] == PASS else "was judged"
         return f"{did} on the only erase path that the adapter has; use --require {name}:{layer.sole_path}"
-    if layer.having(FAIL, FLAG) and (parts := _unjudged_parts(layer, path)):
-        return f"has a part in which nothing was judged: {parts[0]}"
+    if layer.having(FAIL, FLAG) and layer.gaps(path):
+        return f"abstains beside its failures: {layer.gaps(path)[0]}"
     reason = layer.note.partition("\n")[0] or f"nothing was judged on the {path} path"
     return f"{'is invalid' if layer.verdict == INVALID else 'abstained'}: {reason}"

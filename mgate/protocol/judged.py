@@ -63,6 +63,14 @@ class Unsent(NamedTuple):
     needs: str
 
 
+class Blocker(NamedTuple):
+    """An abstention that keeps its layer from passing, since what was seen may hide a failure."""
+
+    name: str
+    paths: Sequence[str]
+    reason: str
+
+
 class Counts(NamedTuple):
     """An audit's layer counts single facts, where a gate's has checks."""
 
@@ -88,6 +96,7 @@ class JudgedLayer(NamedTuple):
     paths: dict[str, str]
     #: The parts of the layer in which no check was judged. It cannot pass with any.
     unjudged_parts: list[str]
+    blocked_by: list[Blocker]
     rate: Rate | None
     counts: Counts | None
 
@@ -102,6 +111,15 @@ class JudgedLayer(NamedTuple):
         """Its verdict toward a clause, on one erase path or on both. A pass in a partial gate stands for nothing."""
         verdict = self.paths.get(path, self.verdict)
         return ABSTAIN if (verdict == PASS and self.partial) or (verdict == FAIL and self.flagged) else verdict
+
+    def gaps(self, path: str = "") -> list[str]:
+        """Why it would abstain, on one erase path or on both, even if none of its checks failed."""
+        others = set(PATHS) - {path} if path else set()
+        unread = [each.reason for each in self.blocked_by if others.isdisjoint(each.paths)]
+        return [
+            *unread,
+            *(f"nothing was judged in its part {part}" for part in self.unjudged_parts if part not in others),
+        ]
 
     @property
     def sole_path(self) -> str:
@@ -168,6 +186,7 @@ def _layer(report: Json, layer: Json, parts: dict[str, set[str]]) -> JudgedLayer
         lacks=layer.get("lacks", []),
         paths=layer.get("paths", {}),
         unjudged_parts=[part for part, names in parts.items() if judged.isdisjoint(names)],
+        blocked_by=[Blocker(**each) for each in layer.get("blocked_by", ())],
         rate=_rate(layer.get("rate")),
         counts=Counts(counts["passed"], counts["total"]) if counts else None,
     )

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mgate.policy import Change, Comparison, Decision
-from mgate.policy.comparison import ABSENT, FIXED, GAINED, NEW, REGRESSED, RETIRED, REVISED, SPOILED, UNJUDGED
+from mgate.policy.comparison import ABSENT, FIXED, GAINED, NEW, REGRESSED, RETIRED, REVIEW, SPOILED, UNJUDGED
 from mgate.policy.decision import ACCEPTED, EXPIRED, FAILED, UNACCEPTED
 from mgate.protocol.judged import FLAG
 from mgate.protocol.verdicts import ABSTAIN, FAIL, INVALID, PASS
@@ -17,12 +17,12 @@ from mgate.render.view import not_sent
 OUTCOMES = {PASS: "PASS", FAIL: "FAIL", INVALID: "INVALID", ABSTAIN: "NOT JUDGED"}
 _HEADINGS = {
     REGRESSED: "Regressed",
+    REVIEW: "To review: the baseline did not ask this, and had no such failure",
     SPOILED: "Passed before, invalid now",
     FIXED: "Fixed",
     UNJUDGED: "Failed before, not judged now",
     GAINED: "Newly passing",
-    NEW: "New in this version of mgate, and no regression",
-    REVISED: "Worse only because mgate changed, and no regression",
+    NEW: "New in this version of mgate",
     RETIRED: "Retired in this version of mgate",
 }
 _AGAINST = {EXPIRED: "failed past the accepted date", UNACCEPTED: "failed without being accepted", FAILED: "failed"}
@@ -42,6 +42,8 @@ def reasons(decision: Decision, *, limit: int | None = NAMED) -> Iterator[Block]
         Row([f"{each.place}, ", Span("code", each.check), f": {why}"]) for each, why in decision.unmatched.items()
     ]
     yield from _listing("Entries that match no failure", unmatched)
+    replaced = [Row([f"{each.place}, ", Span("code", each.check), f": {by}"]) for each, by in decision.replaced.items()]
+    yield from _listing("Entries that name checks of an earlier mgate", replaced)
     for each in decision.requirements:
         waived = sum(decision.standings[key].word == ACCEPTED for key in each.failures)
         but = f", with {counted(waived, 'accepted failure')}" if waived else ""
@@ -87,7 +89,9 @@ def _told(change: Change) -> str:
         return f"{change.check or 'the layer'}: {change.detail}"
     was = "new" if change.was == ABSENT else change.was
     now = "gone" if change.now == ABSENT else change.now
-    return f"{change.check}: {was} -> {now}" + (f" ({change.detail})" if change.detail and now != PASS else "")
+    return f"{change.check or 'the layer'}: {was} -> {now}" + (
+        f" ({change.detail})" if change.detail and now != PASS else ""
+    )
 
 
 def _in_layers(layers: list[str], what: str) -> Iterator[str]:
@@ -107,12 +111,13 @@ def _causes(decision: Decision) -> Iterator[str]:
             yield from _in_layers([each.layer for each in comparison.of_kind(kind)], what)
         if comparison.outcome == PASS:
             yield "nothing got worse" + (" that is not accepted" if decision.excused else "")
-        elif comparison.outcome == ABSTAIN:
+        elif comparison.outcome == ABSTAIN and comparison.obstacles:
             yield "the two reports cannot be compared"
-        yield from _in_layers(
-            [each.layer for each in comparison.changes if each.kind in (NEW, REVISED) and each.now in _TROUBLE],
-            "that mgate added or changed did not pass",
-        )
+        unasked = "that the baseline did not ask"
+        for told in _in_layers([each.layer for each in comparison.of_kind(REVIEW)], f"{unasked} did not pass"):
+            yield f"{told}: review that, and save a new baseline"
+        further = [each.layer for each in comparison.of_kind(NEW) if each.now in _TROUBLE]
+        yield from _in_layers(further, f"{unasked} failed beside known failures")
     unmet = [each.name for each in decision.requirements if each.outcome != PASS]
     if decision.requirements:
         yield f"required, and not passed: {', '.join(unmet)}" if unmet else "all that is required passed"

@@ -1,0 +1,54 @@
+"""What became of a check from one gate version to the next."""
+
+from __future__ import annotations
+
+import functools
+import json
+import pkgutil
+import re
+from fnmatch import fnmatchcase
+
+from mgate.protocol.canonical import Json, digest
+from mgate.protocol.judged import Key
+
+#: For each check of an earlier release that is gone, as `layer:name`, patterns of those that ask its question now.
+SUCCESSORS: dict[str, list[str]] = json.loads(pkgutil.get_data(__name__, "successors.json") or b"")
+
+
+def fits(name: str, pattern: str) -> bool:
+    """In a pattern, `*` stands for any text, and nothing else is special."""
+    return fnmatchcase(name, re.sub(r"([?\[])", r"[\1]", pattern))
+
+
+@functools.cache
+def predecessors(key: Key) -> list[Key]:
+    """The checks that are gone, and whose place this one took."""
+    name = ":".join(key)
+    gone = (old for old, patterns in SUCCESSORS.items() if any(fits(name, pattern) for pattern in patterns))
+    return [(layer, check) for layer, _, check in (old.partition(":") for old in gone)]
+
+
+def retired(old: list[Json], new: list[Json]) -> set[Key]:
+    """Of two ledgers of one gate: the checks that the new one lacks because of its version, and not of its flags."""
+    before, after = old[0]["plan"], new[0]["plan"]
+    gate = old[0]["gate"]
+    narrower = (
+        gate not in after["builtin"]
+        or (after.get("quick") and not before.get("quick"))
+        or (before["explore"] and not after["explore"])
+    )
+    if narrower:
+        return set()
+    trials = _trials(old)
+    # The user's own trials come last, and the plan has their digest.
+    own = before["own"].get(gate)
+    end = next((at for at in reversed(range(len(trials))) if digest(trials[at:]) == own), 0) if own else len(trials)
+    return _asked(trials[:end]) - _asked(_trials(new))
+
+
+def _trials(ledger: list[Json]) -> list[Json]:
+    return [entry["trial"] for entry in ledger if entry["kind"] == "trial"]
+
+
+def _asked(trials: list[Json]) -> set[Key]:
+    return {(check["layer"], check["name"]) for trial in trials for check in trial["checks"]}
