@@ -10,6 +10,7 @@ from test_render import VENDORS, cases, changed, hostile, render_junit, vendor, 
 
 from mgate import InputError, Result, run
 from mgate.policy import decide, parse_accepted, parse_required
+from mgate.protocol.decode import parse_json
 from mgate.render.view import View
 
 OLD, NEW = VENDORS / "mem0-1.0.11.json.gz", VENDORS / "mem0-2.2.1.json.gz"
@@ -132,6 +133,17 @@ class Accepting(unittest.TestCase):
             dict(self.report), quarantine={"unjudged": [{"name": "a", "verdict": "invalid", "reason": "b"}]}
         )
         self.assertEqual([decided(beside, *entries).outcome for entries in ([], ["*"])], ["fail", "invalid"])
+
+    def test_a_slip_in_the_files_json_is_named(self):
+        text = json.dumps(listing("quarantine:*"))
+        for slip, cause in (
+            (f"// reviewed\n{text}", "line 1, column 1: JSON has no comments"),
+            (text[:-1] + ",\n}", "remove the comma"),
+            (text.replace('"', "'"), "straight double quotes"),
+            (f"```json\n{text}\n```", "Markdown fence"),
+        ):
+            with self.subTest(cause), self.assertRaisesRegex(InputError, cause):
+                parse_json(slip.encode("utf-16"))
 
     def test_it_makes_no_pass_of_a_run_that_judged_nothing(self):
         self.assertEqual(run(gates="claims", accept=listing("*")).outcome, "abstain")

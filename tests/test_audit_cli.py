@@ -15,12 +15,12 @@ from support import ROOT, Case, command, environment, mgate
 from test_audit_scores import AUTHORITIES, fact
 
 from mgate import InputError, ProtocolError
+from mgate.audit.checking import check_audit
 from mgate.audit.report import audit_report
 from mgate.audit.signatures import message, sign
 from mgate.protocol.ledger import chain
 from mgate.protocol.report import gate_digest
 from mgate.protocol.seal import seal
-from mgate.verify.audit import check_audit
 from mgate.verify.suite import load_report
 
 EXAMPLES = ROOT / "examples" / "audit"

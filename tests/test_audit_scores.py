@@ -22,8 +22,8 @@ from mgate.audit.kinds import KINDS, SCORES
 from mgate.audit.ledger import check_ledger, write_ledger
 from mgate.audit.report import audit_report
 from mgate.audit.signatures import SIGNED_FIELDS, message, sign
+from mgate.audit.text import audit_text
 from mgate.audit.times import LOCAL, OFFSET, UNREADABLE, UNSET, read_time, read_times
-from mgate.render.audit import audit_text
 
 AUTHORITIES = [
     {"agent_id": "p", "allowed_surfaces": ["u", "v"], "can_overwrite": True, "max_confidence_claim": 0.9},

@@ -12,6 +12,7 @@ from unittest import mock
 from support import EXHAUSTIVE, ROOT, Case, cli, mgate, shared
 from test_render import audit, failing, hostile, passing
 
+from mgate.audit.view import view_of
 from mgate.protocol.errors import MgateError
 from mgate.render import bundle as writer
 from mgate.verify import bundle as reader
@@ -39,7 +40,7 @@ class BundleCase(Case):
             (self.folder / name).write_bytes(data)
 
     def bundle(self, *suites):
-        self.lay_out(writer.bundle_files(suites or [hostile()]))
+        self.lay_out(writer.bundle_files(suites or [hostile()], view_of))
 
     def edit(self, name, change):
         (self.folder / name).write_bytes(change((self.folder / name).read_bytes()))
@@ -97,11 +98,11 @@ class Writing(BundleCase):
         self.folder.mkdir()
         for suite in (hostile(), audit()):
             self.assertEqual(self.report(suite).returncode, 0)
-            self.assertEqual(contents(self.folder), writer.bundle_files([suite]))
+            self.assertEqual(contents(self.folder), writer.bundle_files([suite], view_of))
         self.assertNoDraft()
 
     def test_it_takes_the_place_of_nothing_else(self):
-        old = writer.bundle_files([audit()])
+        old = writer.bundle_files([audit()], view_of)
         for files in ({"notes": b"x"}, {"report.html": b"x"}, {**old, ".notes": b"x"}, {**old, "report.md": b"mine"}):
             self.lay_out(files)
             self.assertRefused(self.report(hostile()), "other than an untouched bundle")

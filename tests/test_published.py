@@ -15,7 +15,7 @@ from support import EXHAUSTIVE, ROOT, Case, cli, layers, mgate, run_report, verd
 from mgate import ProtocolError, diff, gates, load, run
 from mgate.diagnosis.replay import instances
 from mgate.gates import released
-from mgate.verify.reading import read_text
+from mgate.reading import read_text
 from mgate.verify.suite import verify_suite
 
 FROZEN = ROOT / "tests" / "frozen"

@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 from support import ROOT, Case, cli, layers, mgate, run_report
 
 from mgate import load
+from mgate.audit.view import view_of
 from mgate.harness.options import Request, Target
 from mgate.harness.suite import run_suite
 from mgate.prose import read_sentence
@@ -26,7 +27,9 @@ from mgate.trials.script import Script, absent
 
 def _of_reports(render):
     """Each report is taken to be saved as report.json, unless it is given as a View."""
-    return lambda reports: render([each if isinstance(each, View) else View(each, "report.json") for each in reports])
+    return lambda reports: render(
+        [each if isinstance(each, View) else view_of(each, "report.json") for each in reports]
+    )
 
 
 render_text, render_markdown, render_html, render_junit = map(
@@ -288,7 +291,7 @@ class EveryFormat(unittest.TestCase):
             self.assertNotRegex(words(form, audit()), r"\bC1\b")
 
     def test_an_audit_with_violations_is_not_headed_pass(self):
-        self.assertEqual(View({**audit(), "aggregate": {"verdict": "pass"}}).badge, "FLAG")
+        self.assertEqual(view_of({**audit(), "aggregate": {"verdict": "pass"}}).badge, "FLAG")
 
     def test_an_audit_of_nothing_is_invalid(self):
         empty = json.loads(mgate("audit", "-", "--json", input='{"facts": []}').stdout)
@@ -370,6 +373,13 @@ class Headline(unittest.TestCase):
             self.assertIn("PARTIAL PASS", words(form, suite)[:100])
             self.assertIn(reason, words(form, suite)[:400])
         self.assertIn("\x1b[33mPARTIAL PASS", terminal.render_text([View(suite)], colour=True).splitlines()[1])
+
+    def test_a_flag_is_never_the_worst_beside_a_failure(self):
+        flags = ("--gate", "erasure", "--gate", "staleness", "--quick", "--defects", "residue_in_rows,no_supersession")
+        view = View(run_report(*flags))
+        states = [view.layers[finding.failures[0].sample.layer].state for finding in view.findings]
+        self.assertEqual((states[0], states[-1]), ("fail", "flag"))
+        self.assertIn(f"The worst: {view.findings[0].kind.title}.", terminal.render_text([view]))
 
     def test_a_whole_run_passes_plainly(self):
         self.assertRegex(render_text([self.suite]), r"^.*\nPASS  .*\nNothing failed\.\n")

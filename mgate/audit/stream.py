@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from mgate.audit.window import CHUNK, Window
 from mgate.protocol.canonical import Json
-from mgate.protocol.decode import MAX_DEPTH, nested_too_deeply, parse_json, skeleton
+from mgate.protocol.decode import MAX_DEPTH, cause_of, nested_too_deeply, parse_json, skeleton
 from mgate.protocol.errors import InputError
 
 MAX_RECORD_CHARACTERS = 4_000_000
@@ -217,7 +217,7 @@ def _end_of_value(window: Window) -> int:
             cut_short = error.pos > edge or error.msg.startswith("Unterminated")
             if window.ended or not cut_short:
                 ends = window.ended and error.pos >= len(window.text.rstrip())
-                problem = "the file ends too early" if ends else re.sub(" (starting )?at$", "", error.msg)
+                problem = "the file ends too early" if ends else cause_of(error)
                 _refuse(window, error.pos, f"not valid JSON: {problem}")
         except RecursionError:
             _refuse(window, window.at, f"it is nested more than {MAX_DEPTH} levels deep")

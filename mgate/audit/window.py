@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import codecs
 import hashlib
+import json
 import re
 from typing import BinaryIO
 
-from mgate.protocol.decode import encoding_of
 from mgate.protocol.errors import InputError
 
 # Small enough that the records made from one read are still in the processor's cache when they are taken apart.
@@ -32,7 +32,7 @@ class Window:
         for mark, name in _PACKED.items():
             if head.startswith(mark):
                 raise InputError(f"it is a {name} file; unpack it first")
-        self._decoder = codecs.getincrementaldecoder(encoding_of(head))()
+        self._decoder = codecs.getincrementaldecoder(json.detect_encoding(head))()
         self._append(head)
 
     @property

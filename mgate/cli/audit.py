@@ -6,21 +6,18 @@ import argparse
 import json
 import os
 import time
-from collections.abc import Iterator
 
-from mgate.audit.examination import Examination
-from mgate.audit.facts import SCORED_FIELDS
 from mgate.audit.fields import FieldMap
+from mgate.audit.files import examine, notes
 from mgate.audit.ledger import GATE, write_ledger
 from mgate.audit.report import audit_report
+from mgate.audit.text import audit_text
 from mgate.cli import status
 from mgate.cli.console import complain, say, say_json, use_colour
 from mgate.harness.clock import now
 from mgate.protocol.errors import InputError
 from mgate.protocol.seal import seal
-from mgate.render.audit import audit_text
 from mgate.saving import check_writable, replacing, write_json
-from mgate.verify.audit import examine
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +62,7 @@ def execute(args: argparse.Namespace) -> int:
     if not report["extra"]["facts"]:
         complain("the export holds no facts, so nothing was measured")
         return status.INVALID
-    for note in _notes(examination):
+    for note in notes(examination):
         complain(f"note: {note}")
     missed = [
         f"{name} ({score})" for name, score in report["extra"]["scores"].items() if score < (args.fail_under or 0)
@@ -90,19 +87,3 @@ def _check_outputs(args: argparse.Namespace) -> None:
         check_writable(path, args.export, args.authorities, args.previous, args.keys)
     if len(set(map(os.path.realpath, outputs))) < len(outputs):
         raise InputError(f"--out and --violations both name {args.out}; give each its own file")
-
-
-def _notes(examination: Examination) -> Iterator[str]:
-    """What was read as the format says, but may not be what its author meant."""
-    export, authorities = examination.export, examination.authorities
-    absent = [field for field in SCORED_FIELDS if field in export.absent and field != "overwrite_of"]
-    if absent:
-        yield f"no fact has {', '.join(absent)}; for a field that has another name, add --map FIELD=PATH"
-    if not authorities.of:
-        yield "no agent has an authority, so every permanent write is denied; list them with --authorities FILE"
-    if authorities is not export.authorities and export.authorities.entries:
-        yield "--authorities took the place of the authorities in the export"
-    if authorities.repeated:
-        yield f"the authorities list {authorities.repeated[0][:60]!r} more than once; an agent's last entry holds"
-    if authorities.unnamed:
-        yield f"authority record {authorities.unnamed[0]} has no agent_id; such records grant nothing"

@@ -11,8 +11,8 @@ from mgate.prose.ruling import Evidence, Ruling, bound_layers, rule, suggestions
 from mgate.protocol.errors import InputError, MgateError, ProtocolError
 from mgate.protocol.report import is_audit, shown
 from mgate.protocol.verdicts import FAIL, REFUTED, SUPPORTED, UNTESTABLE
+from mgate.reading import read_text
 from mgate.render.claims import REFUSED, render_claims
-from mgate.verify.reading import read_text
 from mgate.verify.suite import load_report
 
 _WITHOUT_FENCES = (".txt", ".text", ".rst", ".html", ".htm")

@@ -8,6 +8,7 @@ import os
 from contextlib import suppress
 
 from mgate.api import load, read_policy
+from mgate.audit.view import view_of
 from mgate.cli import status
 from mgate.cli.console import complain, say, say_json, use_colour
 from mgate.cli.policy import add_policy_arguments
@@ -17,6 +18,7 @@ from mgate.protocol.bundle import HASH
 from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError, MgateError
 from mgate.protocol.verdicts import PASS, conjoin
+from mgate.reading import MIB
 from mgate.render.bundle import bundle_files
 from mgate.render.escape import printable
 from mgate.render.html import render_html
@@ -27,7 +29,6 @@ from mgate.render.terminal import render_text
 from mgate.render.view import View
 from mgate.saving import check_writable, write_folder, write_text
 from mgate.verify.bundle import MAX_BYTES, MAX_REPORTS, read_bundle
-from mgate.verify.reading import MIB
 from mgate.verify.suite import load_report
 
 _DOCUMENTS = {"markdown": render_markdown, "html": render_html, "junit": render_junit}
@@ -61,13 +62,19 @@ def execute(args: argparse.Namespace) -> int:
     if form == "accept":
         _draft(args.files, policy, out)
         return status.OK
-    suites = [load(path).report if policy.given else load_report(path) for path in args.files]
-    views = [View(suite, file_of(path), policy.apply(suite)) for suite, path in zip(suites, args.files)]
+    views = [_view(path, policy) for path in args.files]
     deliver(render_text(views, colour=not out and use_colour()) if form == "text" else _DOCUMENTS[form](views), out)
     decisions = [view.decision for view in views if view.decision]
     for decision in decisions if out or form != "text" else ():
         complain(f"{OUTCOMES[decision.outcome]}  {causes(decision)}")
     return status.OF_VERDICT[conjoin([PASS, *(decision.outcome for decision in decisions)])]
+
+
+def _view(path: str, policy: Policy) -> View:
+    if not policy.given:
+        return view_of(load_report(path), file_of(path))
+    report = load(path).report
+    return View(report, file_of(path), policy.apply(report))
 
 
 def format_of(args: argparse.Namespace) -> str:
@@ -113,7 +120,7 @@ def _bundle(paths: list[str], out: str | None) -> None:
         raise InputError("a bundle is a folder; name it with --out")
     if len(paths) > MAX_REPORTS:
         raise InputError(f"a bundle holds at most {MAX_REPORTS} reports, not {len(paths)}; make several")
-    files = bundle_files([load_report(path) for path in paths])
+    files = bundle_files([load_report(path) for path in paths], view_of)
     if sum(map(len, files.values())) > MAX_BYTES:
         raise InputError(f"the bundle would be larger than the limit of {MAX_BYTES // MIB} MiB; give fewer reports")
     write_folder(out, files, _untouched_bundle)

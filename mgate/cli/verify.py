@@ -5,19 +5,25 @@ from __future__ import annotations
 import argparse
 import os
 from collections.abc import Iterator, Sequence
+from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 from mgate import gates
+from mgate.audit.checking import audit_gaps, check_audit
+from mgate.audit.view import view_of
 from mgate.cli import status
 from mgate.cli.console import complain, say
 from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError, ProtocolError
 from mgate.protocol.report import AUDITED
+from mgate.reading import MAX_REPORT_BYTES, naming, read_json
+from mgate.render.bundle import bundle_files
 from mgate.render.escape import printable
 from mgate.render.summary import title
-from mgate.verify.reading import MAX_REPORT_BYTES, naming, read_json
+from mgate.verify.bundle import check_views, read_bundle
 from mgate.verify.rejudge import Rejudged
 from mgate.verify.reservations import reservations, verdict_in_words
+from mgate.verify.signature import check_signature, read_issuers
 from mgate.verify.suite import UNCHECKED_CERTIFICATE, Verification, verify_suite
 
 _AUTHORSHIP = (
@@ -67,9 +73,6 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _verify_folder(args: argparse.Namespace) -> _Account:
-    from mgate.render.bundle import bundle_files
-    from mgate.verify.bundle import check_views, read_bundle
-
     bundle = read_bundle(args.file)
     established = [f"The folder holds the files that its checksums list and no others. Bundle hash: {bundle.hash}"]
     if not bundle.is_ours:
@@ -81,7 +84,7 @@ def _verify_folder(args: argparse.Namespace) -> _Account:
         return _Account(about, established, unproven=unproven)
     paths = bundle.report_paths
     accounts = {path: _verify_file(argparse.Namespace(**{**vars(args), "file": path})) for path in paths}
-    views = check_views(bundle, bundle_files)
+    views = check_views(bundle, lambda suites: bundle_files(suites, view_of))
 
     def gathered(field: str) -> list[str]:
         return [
@@ -100,10 +103,6 @@ def _verify_folder(args: argparse.Namespace) -> _Account:
 
 
 def _with_issuers(data: Any, verification: Verification, issuers: str) -> Verification:
-    from datetime import datetime, timezone
-
-    from mgate.verify.signature import check_signature, read_issuers
-
     trusted, established, unchecked = read_issuers(issuers), verification.established, verification.unchecked
     if UNCHECKED_CERTIFICATE not in unchecked:
         # Anyone can strip a certificate off, so a reader who asked for one must not be told that all is well.
@@ -121,8 +120,6 @@ def _verify_file(args: argparse.Namespace) -> _Account:
         verification = _with_issuers(data, verification, args.issuers)
     files = {name: getattr(args, name) for name in AUDITED}
     if verification.is_audit:
-        from mgate.verify.audit import audit_gaps, check_audit
-
         established = list(dict.fromkeys([*verification.established, *check_audit(data, **files)]))
         about = f"{args.file}: an audit of {data['reports'][0]['subject']['name']}"
         unsigned = [gap for gap in verification.unchecked if gap == _UNSIGNED]

@@ -7,6 +7,7 @@ so it needs a new format version.
 from __future__ import annotations
 
 import re
+import unicodedata
 
 
 def _phrases(listed: str) -> frozenset[str]:
@@ -67,8 +68,6 @@ def absolute_word(text: str) -> str:
 
 def _clauses(text: str) -> list[list[str]]:
     if not text.isascii():
-        import unicodedata
-
         text = unicodedata.normalize("NFKC", text).replace("\u2018", "'").replace("\u2019", "'").replace("\u2010", "-")
     text = " ".join(text.lower().split())
     for pattern, replacement in _REWRITES:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 from typing import Any, NoReturn
 
@@ -14,39 +13,22 @@ MAX_DEPTH = 64
 # Each takes some 100 bytes of memory to parse, from as few as 3 in the file.
 MAX_CONTAINERS = 4_000_000
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _NOT_STRUCTURE_OR_COLON = _NOT_STRUCTURE.replace(b":", b"")
 _ONE_BRACKET = bytes.maketrans(b"{}", b"[]")
 
 
-def encoding_of(head: bytes) -> str:
-    """The encoding of a file that starts with `head`, from its byte order mark or its zero bytes."""
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    if len(head) >= 2 and (head[0] == 0) != (head[1] == 0):
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8"
-
-
 def decode_text(data: bytes) -> str:
-    encoding = encoding_of(data[:4])
     try:
-        return data.decode(encoding)
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"line {line} is not valid {error.encoding.upper()}; save the file as UTF-8") from None
 
 
-def parse_json(text: str) -> Any:
+def parse_json(content: str | bytes) -> Any:
     """Parse JSON, refusing duplicate keys, NaN, infinities and nesting deeper than MAX_DEPTH."""
+    text = content if isinstance(content, str) else decode_text(content)
     if not text or text.isspace():
         raise InputError("it is empty")
     if text.count("[") + text.count("{") > MAX_CONTAINERS:
@@ -58,9 +40,23 @@ def parse_json(text: str) -> Any:
             text, object_pairs_hook=_unique, parse_constant=_no_number, parse_float=_finite, parse_int=_bounded
         )
     except json.JSONDecodeError as error:
-        raise InputError(f"not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
+        raise InputError(f"not valid JSON at line {error.lineno}, column {error.colno}: {cause_of(error)}") from None
     except RecursionError:
         raise InputError(f"it is nested more than {MAX_DEPTH} levels deep") from None
+
+
+def cause_of(error: json.JSONDecodeError) -> str:
+    """In words that say what to change, for the slips that people make most."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith("```"):
+        return "remove the Markdown fence around it"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments"
+    if (before.endswith(",") and rest.startswith(("}", "]"))) or "trailing comma" in error.msg:
+        return "remove the comma before the closing bracket"
+    if rest.startswith(tuple("'\u2018\u2019\u201c\u201d")):
+        return 'JSON takes only straight double quotes, as in "text"'
+    return error.msg.removesuffix(" at").removesuffix(" starting")
 
 
 def skeleton(text: str, *, colons: bool = False) -> bytes:

@@ -6,6 +6,7 @@ a tuple of allowed strings, a `Record`, a `Table`, a `Nullable` or `AnyInteger`.
 
 from __future__ import annotations
 
+import difflib
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -58,8 +59,6 @@ _KINDS = {
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest right one, or else all of them."""
-    import difflib
-
     names = list(choices)
     near = difflib.get_close_matches(word[:100], names, n=1)
     return f"did you mean {near[0]!r}?" if near else "choose from " + ", ".join(names)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from mgate import __version__
@@ -18,12 +18,12 @@ from mgate.render.view import View
 _RENDERERS = {JUNIT: render_junit, HTML: render_html, MARKDOWN: render_markdown}
 
 # The rooms whose code decides what the views say.
-_ROOMS = ("render", "protocol")
+_ROOMS = ("audit", "render", "protocol")
 
 
-def bundle_files(suites: Sequence[Json]) -> dict[str, bytes]:
+def bundle_files(suites: Sequence[Json], view_of: Callable[[Json, str], View] = View) -> dict[str, bytes]:
     names = report_names(len(suites))
-    views = [View(suite, name) for suite, name in zip(suites, names)]
+    views = [view_of(suite, name) for suite, name in zip(suites, names)]
     texts = {name: render(views) for name, render in _RENDERERS.items()}
     for name, suite in zip(names, suites):
         texts[name] = json.dumps(suite, ensure_ascii=False, separators=(",", ":")) + "\n"

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Iterable
 from typing import Union
 
 from mgate.render.escape import visible
-
-ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-_XML = str.maketrans({**ENTITIES, '"': "&quot;"})
 
 
 class Markup(str):
@@ -23,7 +21,7 @@ def join(content: Content) -> Markup:
     if isinstance(content, Markup):
         return content
     if isinstance(content, str):
-        return Markup(visible(content).translate(_XML).encode("ascii", "xmlcharrefreplace").decode("ascii"))
+        return Markup(html.escape(visible(content)).encode("ascii", "xmlcharrefreplace").decode("ascii"))
     return Markup("".join(map(join, content)))
 
 

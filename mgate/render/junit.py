@@ -117,8 +117,7 @@ def _counts(cases: list[_Case]) -> dict[str, int]:
 def _properties(view: View, report: Json, title: str) -> Markup:
     known = {"subject": title, "verdict": report["verdict"], "digest": view.suite["digest"]}
     known.update({row.name: row.badge.lower() for row in view.clauses if ALL_CLAUSES[row.name].gate == report["gate"]})
-    if view.audit:
-        known.update({f"score.{name}": score for name, score in sorted(report["extra"]["scores"].items())})
-    elif "seed" in report["extra"]:
+    known.update({f"score.{name}": score for name, score in sorted(report["extra"].get("scores", {}).items())})
+    if "seed" in report["extra"]:
         known["seed"] = report["extra"]["seed"]
     return tag("properties", lines(tag("property", name=name, value=value) for name, value in known.items()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -19,12 +20,11 @@ from mgate.render.document import (
     spans,
     tone,
 )
-from mgate.render.elements import ENTITIES
 from mgate.render.escape import visible
 from mgate.render.outline import AUTHORSHIP, outline
 from mgate.render.view import View
 
-_MARKDOWN = str.maketrans({**ENTITIES, "`": "&#96;", "|": "&#124;", **{char: "\\" + char for char in "\\*[]~$#"}})
+_MARKDOWN = str.maketrans({"`": "&#96;", "|": "&#124;", **{char: "\\" + char for char in "\\*[]~$#"}})
 _OUTER_UNDERSCORE = re.compile(r"(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 _LIST_MARK = re.compile(r"^([0-9]*)((?<=[0-9])[.)](?= |$)|(?<![0-9])[-+=])")
 # What a code host would turn into a mention, a link or a picture. Only a code span stops that; a backslash does not.
@@ -48,7 +48,7 @@ def draw_markdown(articles: Sequence[Article]) -> str:
 
 def _literal(text: str) -> str:
     return "".join(
-        f"`{part}`" if index % 2 else _OUTER_UNDERSCORE.sub(r"\\_", part.translate(_MARKDOWN))
+        f"`{part}`" if index % 2 else _OUTER_UNDERSCORE.sub(r"\\_", html.escape(part, quote=False).translate(_MARKDOWN))
         for index, part in enumerate(_ACTIVE.split(visible(text)))
     )
 

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from mgate.policy import Decision
 from mgate.protocol.catalog import ALL_CLAUSES, LAYERS
-from mgate.protocol.commands import file_argument, replay_command
+from mgate.protocol.commands import file_argument
 from mgate.protocol.judged import FLAG, JudgedLayer
-from mgate.protocol.report import AUDITED
 from mgate.protocol.verdicts import ABSTAIN, DETERMINISTIC, FAIL, INVALID, PASS
-from mgate.render import audit, cards, standards
+from mgate.render import cards, standards
 from mgate.render.document import (
     BREAK,
     BRIEF,
@@ -79,14 +78,15 @@ def _overview(named: Sequence[tuple[View, str, str]], detail: int) -> Article:
 
 
 def _report(view: View, anchor: str, detail: int) -> Iterator[Block]:
-    yield Paragraph(audit.headline(view) if view.audit else headline(view), "headline")
-    if detail > BRIEF:
+    own = view.own_account()
+    yield Paragraph(own.headline if own else headline(view), "headline")
+    if detail > BRIEF and not own:
         yield from _next_step(view)
     yield from _under_policy(view)
     yield from (Paragraph(caution, "caution") for caution in view.cautions())
     if detail > BRIEF:
         yield Paragraph(joined([_clause_line(view), view.byline()], BREAK), "quiet")
-    yield from audit.sections(view) if view.audit else _findings(view, anchor, detail)
+    yield from own.blocks if own else _findings(view, anchor, detail)
     # A terminal gets the policy last, where the eye is when a run ends.
     if view.decision and detail > BRIEF:
         verdict = f"{view.verdict.upper()}, which no policy changes"
@@ -95,10 +95,10 @@ def _report(view: View, anchor: str, detail: int) -> Iterator[Block]:
     yield from section(
         "Invalid: checks that could not be carried out", Rows(list(_gaps(view.layers.values(), INVALID)))
     )
-    if not view.audit:
+    if not own:
         yield from section("Shown to hold", Rows(list(_held(view, detail))))
     yield from section("Not tried", Rows(list(_not_tried(view))), *_lesser_gaps(view, detail))
-    yield from _tables(view, detail)
+    yield from () if own else _tables(view, detail)
     if detail > BRIEF:
         yield from section("Limits", Rows(_limits(view)))
         yield from section("Check it yourself", *_checking(view, detail))
@@ -145,7 +145,7 @@ def _next_step(view: View) -> list[Block]:
     outcome = view.decision.outcome if view.decision else view.verdict
     if findings and (outcome != INVALID or view.in_state(FAIL)):
         step = findings[0].kind.advice
-    elif outcome == INVALID and not view.audit:
+    elif outcome == INVALID:
         step = "Mend the cause given under Invalid, and run again. mgate doctor tries the adapter's calls one by one."
     elif view.decision and outcome == ABSTAIN and (obstacles := list(_obstacles(view.decision))):
         step = obstacles[0]
@@ -209,7 +209,7 @@ def _not_tried(view: View) -> Iterator[Row]:
     for each in view.unsent:
         layers = listed(layer.name for layer in view.layers.values() if each in layer.unsent)
         yield Row(f"{sentence(each.probe)[:-1]}, in {layers}: needs {each.needs}.", badge="NOT SENT")
-    if view.gates_left_out and not view.audit:
+    if view.gates_left_out:
         yield Row(f"Gates: {listed(view.gates_left_out)}.", badge=NOT_RUN)
     if lacks := [each for layer in view.layers.values() for each in layer.lacks]:
         yield Row(f"Checks that need what the adapter does not offer: {listed(lacks)}.", badge=NOT_RUN)
@@ -263,8 +263,7 @@ def _tables(view: View, detail: int) -> Iterator[Block]:
         for report in view.suite["reports"]
         for claim in report["claims"]
     ]
-    if not view.audit:
-        yield from section("Layers", Table("layers", ("Result", "Layer", "Class", "Checks"), layers))
+    yield from section("Layers", Table("layers", ("Result", "Layer", "Class", "Checks"), layers))
     yield from section("Claims", Rows(claims))
     yield from section("Clauses", Table("clauses", ("Clause", "Result", "What it says"), clauses))
     if detail == FULL:
@@ -299,15 +298,7 @@ def _limits(view: View) -> list[Row]:
 
 def _checking(view: View, detail: int) -> Iterator[Block]:
     verify = f"mgate verify {shlex.quote(file_argument(view.file))}"
-    if view.audit:
-        inputs = view.suite["reports"][0]["subject"]["extra"]
-        files = "".join(f" --{name} FILE" for name in AUDITED if inputs.get(name))
-        commands = {verify + files: "checks every digest and computes the scores again"}
-    else:
-        commands = {
-            verify: "checks every digest and judges the recorded evidence again",
-            replay_command(view.suite, view.file): "runs the same trials against a live store",
-        }
+    commands = view.checks(verify)
     if "certificate" in view.suite:
         commands[f"{verify} --issuers ALLOWED_SIGNERS"] = "checks the certificate against keys you trust"
     yield Rows([Row([Span("command", command), " ", Span("quiet", effect)]) for command, effect in commands.items()])

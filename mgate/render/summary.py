@@ -25,11 +25,6 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith(".") else ".")
 
 
-def figure(score: float, tally: Json) -> str:
-    """Two places, and 1.00 only for a score with no failed check."""
-    return f"{score if tally['passed'] == tally['total'] else min(score, 0.99):.2f}"
-
-
 def title(suite: Json) -> str:
     subject = suite["reports"][0]["subject"]
     return f"{subject['name']} {subject['version']}"

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from mgate.policy import Decision
 from mgate.render import policy
-from mgate.render.audit import audit_text
 from mgate.render.colour import BOLD, BOLD_MAGENTA, BOLD_RED, DIM, GREEN, YELLOW, paint
 from mgate.render.document import BRIEF, Article, Block, Pairs, Paragraph, Rows, Section, Table, Text, spans, tone
 from mgate.render.escape import printable
@@ -22,9 +21,8 @@ def render_text(views: Sequence[View], *, colour: bool = False) -> str:
     pen, articles = _Pen(colour, _WIDTH), outline(views, BRIEF)
     parts = [pen.article(article) for article in articles[: -len(views)]]
     for view, article in zip(views, articles[-len(views) :]):
-        if view.audit:
-            cautions = "".join(printable(caution) + "\n" for caution in view.cautions())
-            parts.append(f"{audit_text(view.suite['reports'][0], colour=colour)}\n{cautions}")
+        if own := view.own_text(colour):
+            parts.append(own)
         elif view.decision:
             parts += [pen.article(article), render_decision(view.decision)]
         else:

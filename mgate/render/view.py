@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from mgate.policy import Decision
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import ALL_CLAUSES, CLAUSES, GATES
-from mgate.protocol.commands import recorded_flags, replay_line
+from mgate.protocol.commands import recorded_flags, replay_command, replay_line
 from mgate.protocol.configuration import Configuration
 from mgate.protocol.judged import FLAG, JudgedLayer, Sample, Unsent, judged_layers
-from mgate.protocol.report import is_audit, shown
+from mgate.protocol.report import shown
 from mgate.protocol.verdicts import ABSTAIN, FAIL, INVALID, PASS, VERDICTS, conjoin
 from mgate.render import summary
+from mgate.render.document import Block
 from mgate.render.findings import Finding, find
 from mgate.render.summary import counted, listed
 
@@ -32,29 +33,52 @@ class ClauseRow(NamedTuple):
     sole_path: str
 
 
+class Account(NamedTuple):
+    """What stands in the place of a run's headline, and of its findings and layers."""
+
+    headline: str
+    blocks: list[Block]
+
+
 class View:
     """`file` is where the report is saved, if it is. `decision` is what a policy made of it, if there was one.
 
     `store` holds the flags that named the store, for a caller that made the run.
     """
 
+    BYLINE: Sequence[str] = ("started", "adapter", "options", "seed", "models")
+
     def __init__(
         self, suite: Json, file: str = "", decision: Decision | None = None, store: Sequence[str] | None = None
     ):
         self.suite, self.file, self.decision, self._store = shown(suite), file, decision, store
         self.layers = judged_layers(suite)
-        self.audit = is_audit(suite)
         self.verdict: str = suite["aggregate"]["verdict"]
-        self.title = f"Audit of {suite['reports'][0]['subject']['name']}" if self.audit else summary.title(suite)
+
+    @property
+    def title(self) -> str:
+        return summary.title(self.suite)
+
+    def own_account(self) -> Account | None:
+        """For a report that is no run of the gates."""
+        return None
+
+    def own_text(self, colour: bool) -> str:
+        """For such a report, its text for a terminal."""
+        return ""
+
+    def checks(self, verify: str) -> dict[str, str]:
+        """The commands with which a reader checks the report, and what each does."""
+        return {
+            verify: "checks every digest and judges the recorded evidence again",
+            replay_command(self.suite, self.file): "runs the same trials against a live store",
+        }
 
     @property
     def badge(self) -> str:
         if self.decision:
             partial = self.decision.outcome == PASS and self.shortfalls
             return "POLICY PASS, PARTIAL RUN" if partial else _BY_POLICY[self.decision.outcome]
-        # An audit cannot fail, so its sealed verdict would put PASS above a list of violations.
-        if self.audit:
-            return "FLAG" if self.in_state(FLAG) else self.verdict.upper()
         return "PARTIAL PASS" if self.verdict == PASS and self.shortfalls else self.verdict.upper()
 
     def in_state(self, *states: str) -> list[JudgedLayer]:
@@ -63,23 +87,28 @@ class View:
     @cached_property
     def blocking(self) -> list[Finding]:
         """The findings that fail the policy."""
-        return find(sample for sample in self._samples() if self._blocks(sample))
+        return self._find(sample for sample in self._samples() if self._blocks(sample))
 
     @cached_property
     def findings(self) -> list[Finding]:
         """All the others."""
-        return find(sample for sample in self._samples() if not self._blocks(sample))
+        return self._find(sample for sample in self._samples() if not self._blocks(sample))
+
+    def _find(self, samples: Iterable[Sample]) -> list[Finding]:
+        """Worst first. A flag is no failure, so it stands below them all, whatever harm it may point to."""
+        flagged = {layer.name for layer in self.in_state(FLAG)}
+        return sorted(find(samples), key=lambda found: all(each.sample.layer in flagged for each in found.failures))
 
     def _samples(self) -> list[Sample]:
-        return [] if self.audit else [sample for layer in self.layers.values() for sample in layer.samples]
+        return [sample for layer in self.layers.values() for sample in layer.samples]
 
     def _blocks(self, sample: Sample) -> bool:
         return self.decision is not None and self.decision.standings[sample.layer, sample.check].blocks
 
-    @cached_property
+    @property
     def clauses(self) -> list[ClauseRow]:
         rows = []
-        for name, clause in () if self.audit else ALL_CLAUSES.items():
+        for name, clause in ALL_CLAUSES.items():
             layers = [self.layers[each] for each in clause.layers if each in self.layers]
             missing = [ABSTAIN] * (len(clause.layers) - len(layers))
             verdict = conjoin([*(layer.evidence() for layer in layers), *missing])
@@ -139,8 +168,6 @@ class View:
     def cautions(self) -> Iterator[str]:
         """What a reader must know beside the verdict."""
         reports = self.suite["reports"]
-        if self.audit:
-            yield "No clause applies to an audit. Rendering did not recompute its scores; mgate verify --export does."
         if "certificate" in self.suite:
             yield (
                 f"It carries a certificate in the name of {reports[0]['issued_by']}, which rendering did not check; "
@@ -184,9 +211,8 @@ class View:
 
     def byline(self) -> str:
         known = self.particulars()
-        keys = ("started",) if self.audit else ("started", "adapter", "options", "seed", "models")
         said = {"started": "{}", "options": "options ({})", "models": "models ({})"}
-        return " \xb7 ".join(said.get(key, key + " {}").format(known[key]) for key in keys if key in known)
+        return " \xb7 ".join(said.get(key, key + " {}").format(known[key]) for key in self.BYLINE if key in known)
 
 
 def _as_words(value: object) -> str:

@@ -9,6 +9,7 @@ from mgate.protocol.canonical import MAX_EXACT, Json
 from mgate.protocol.errors import InputError
 from mgate.protocol.report import FORMATS as REPORT_FORMATS
 from mgate.protocol.shape import Record, check_shape, require_at
+from mgate.scenarios.memoryproof import translate
 from mgate.scenarios.names import qualified
 from mgate.scenarios.soundness import check_sound
 from mgate.trials.codec import from_json, to_json
@@ -34,8 +35,6 @@ def read_scenario(data: Any) -> Scenario:
         InputError: it is malformed, or a check in it could not mean what it says. The message gives the place.
     """
     if isinstance(data, dict) and "format" not in data and not {"apiVersion", "spec"}.isdisjoint(data):
-        from mgate.scenarios.memoryproof import translate
-
         return Scenario(*translate(data))
     if isinstance(data, dict) and data.get("format") in REPORT_FORMATS:
         raise InputError("it is a report, not a scenario; run its trials with mgate replay")

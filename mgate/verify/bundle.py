@@ -6,6 +6,7 @@ checksums, so the reports in one of ours are then verified, and `check_views` ho
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import stat
@@ -16,11 +17,11 @@ from typing import Callable, NamedTuple
 
 from mgate.protocol.bundle import CHECKSUMS, FORMAT, HASH, MANIFEST, VIEWS, checksum, report_names
 from mgate.protocol.canonical import Json
-from mgate.protocol.decode import decode_text, encoding_of, parse_json
+from mgate.protocol.decode import decode_text, parse_json
 from mgate.protocol.errors import InputError, ProtocolError
 from mgate.protocol.rules import require
 from mgate.protocol.shape import Record, check_shape
-from mgate.verify.reading import MIB, naming
+from mgate.reading import MIB, naming
 from mgate.verify.suite import verified_report
 
 MAX_FILES = 64
@@ -86,7 +87,9 @@ def read_bundle(folder: str) -> Bundle:
         for name in (CHECKSUMS, HASH, MANIFEST):
             require(name in files, f"{name} is missing")
         for name in (CHECKSUMS, HASH):
-            require(encoding_of(files[name][:4]) == "utf-8", f"{name} was changed: it was saved in another encoding")
+            require(
+                json.detect_encoding(files[name]) == "utf-8", f"{name} was changed: it was saved in another encoding"
+            )
         # MemoryProof tolerates CRLF in these two files. Ours are held to their exact bytes below.
         text = re.sub(rb"\r?\n|(?<=[^\n])\Z", b"\n", files[CHECKSUMS])
         listed, digest = _parse_checksums(text), checksum(text)
@@ -123,7 +126,7 @@ def check_views(bundle: Bundle, build: Callable[[Sequence[Json]], dict[str, byte
             require(shown, f"{name} was not made from {report['file']}: it does not give that report's digest")
     try:
         names = [report["file"] for report in manifest["reports"]]
-        suites = [verified_report(parse_json(decode_text(bundle.files[name])), name) for name in names]
+        suites = [verified_report(parse_json(bundle.files[name]), name) for name in names]
     except InputError:
         return Views(unchecked=[f"{named} were not compared with a report that cannot be verified in full."])
     for report, suite in zip(manifest["reports"], suites):
@@ -206,7 +209,7 @@ def _undone(data: bytes) -> Iterator[tuple[str, bytes]]:
 
 def _parse_manifest(data: bytes) -> Json:
     with naming(MANIFEST):
-        manifest = parse_json(decode_text(data))
+        manifest = parse_json(data)
         check_shape(manifest, Record({"format": str}, extensible=True))
         if manifest["format"] not in (FORMAT, *_MEMORYPROOF_FORMATS):
             known = f"this mgate reads {FORMAT} and {_MEMORYPROOF_FORMATS[0]}"

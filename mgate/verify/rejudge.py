@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from mgate import gates
+from mgate.gates import claims
 from mgate.gates.released import RELEASED, Release
 from mgate.judge.history import History, frame, parse_trials, read_history, recorded_trials
 from mgate.protocol.canonical import Json
@@ -99,8 +100,6 @@ def _judge_trials(stated: Json, ledger: list[Json], release: Release, result: Re
 
 
 def _judge_claims(stated: Json, ledger: list[Json], release: Release, result: Rejudged) -> Json:
-    from mgate.gates import claims
-
     if result.unchecked:
         # Claims rest on the other gates, so they cannot be judged on reports that were not.
         result.unchecked.append("The claims were not judged again.")

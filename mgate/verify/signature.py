@@ -14,7 +14,7 @@ from mgate.protocol import certificate
 from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError, ProtocolError
 from mgate.protocol.seal import read_back
-from mgate.verify.reading import naming, read_text
+from mgate.reading import naming, read_text
 
 _CLOCK_SKEW = timedelta(minutes=15)
 _KEY_TYPE = r"(?:ssh-|ecdsa-|sk-|rsa-)\S+ +AAAA"

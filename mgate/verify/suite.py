@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from mgate.audit.checking import audit_gaps, check_audit, is_known_audit, reworded_audit
 from mgate.protocol.canonical import Json
+from mgate.protocol.certificate import validate_certificate
 from mgate.protocol.errors import InputError, ProtocolError, UnknownWord
 from mgate.protocol.report import FORMATS, SUITE, Verified, is_audit, suite_digest
 from mgate.protocol.rules import validate_suite
 from mgate.protocol.shape import check_shape
-from mgate.verify.reading import MAX_REPORT_BYTES, naming, read_json
+from mgate.reading import MAX_REPORT_BYTES, naming, read_json
+from mgate.verify.foreign import verify_foreign
 from mgate.verify.rejudge import Rejudged, rejudge, unknown_word
 
 UNCHECKED_CERTIFICATE = "The certificate was not checked: name the issuers whom you trust with --issuers FILE."
@@ -37,8 +40,6 @@ def verify_suite(data: Any) -> Verification:
         ProtocolError: it is not what was sealed.
     """
     if not is_ours(data):
-        from mgate.verify.foreign import verify_foreign
-
         return Verification(*verify_foreign(data))
     if data["format"] not in FORMATS:
         known = " and ".join(FORMATS)
@@ -55,15 +56,11 @@ def verify_suite(data: Any) -> Verification:
     entries = sum(map(len, data["ledgers"].values()))
     established = [f"Every digest matches, and the {entries} ledger entries chain.", "The five rules hold."]
     if is_audit(data):
-        from mgate.verify.audit import audit_gaps, check_audit
-
         rejudged, judged, unchecked = None, check_audit(data, None), audit_gaps(data)
     else:
         rejudged = rejudge(data)
         judged, unchecked = rejudged.established, rejudged.unchecked
     if "certificate" in data:
-        from mgate.protocol.certificate import validate_certificate
-
         validate_certificate(data)
         unchecked = [*unchecked, UNCHECKED_CERTIFICATE]
     return Verification([*established, *judged], unchecked, rejudged, is_audit(data))
@@ -84,12 +81,9 @@ def verified_report(data: Any, path: str) -> Json:
             raise InputError("it has no ledger, so it is no evidence; make a report with mgate run --out")
         # A certificate says who vouches for the evidence, which is as sound without it.
         gaps = [gap for gap in verification.unchecked if gap != UNCHECKED_CERTIFICATE]
-        if verification.is_audit:
-            from mgate.verify.audit import is_known_audit, reworded_audit
-
-            # It lacks only its export, and is evidence without it.
-            if is_known_audit(data):
-                return Verified(data, reworded_audit(data))
+        # An audit lacks only its export, and is evidence without it.
+        if verification.is_audit and is_known_audit(data):
+            return Verified(data, reworded_audit(data))
         if gaps or not verification.rejudged:
             raise InputError(f"it cannot be verified in full, so it is no evidence. {gaps[0]}")
     return Verified(data, {**data, "reports": verification.rejudged.reports})

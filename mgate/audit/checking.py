@@ -1,60 +1,22 @@
-"""Reads an audit's files, and checks a sealed audit against its own ledger and against them."""
+"""Checks a sealed audit against its own ledger, and against the files that it was made from."""
 
 from __future__ import annotations
 
-import gc
-import hashlib
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any
 
 from mgate.audit.examination import Examination
-from mgate.audit.export import Export, read_authorities
 from mgate.audit.fields import FieldMap
+from mgate.audit.files import digest_of_file, examine
 from mgate.audit.ledger import GATE, VERSION, check_ledger, write_ledger
 from mgate.audit.report import audit_report
-from mgate.audit.signatures import parse_keys
 from mgate.protocol.canonical import Json, canonical
 from mgate.protocol.errors import InputError, ProtocolError
 from mgate.protocol.report import AUDITED
 from mgate.protocol.rules import require, within
-from mgate.verify.reading import MIB, naming, read_json
 
 # A certificate sets the first three after the report was sealed, and the digest covers the wording too.
 _NOT_DERIVED = ("certified", "issued_by", "signature", "digest")
-
-
-def examine(
-    export: str,
-    fields: FieldMap,
-    *,
-    authorities: str | None = None,
-    previous: str | None = None,
-    keys: str | None = None,
-) -> Examination:
-    """Audit the files at these paths. One of them may be `-`, for stdin."""
-    if (export, authorities, previous, keys).count("-") > 1:
-        raise InputError("only one file can be read from stdin")
-    secrets = granted = old = None
-    if keys is not None:
-        document = read_json(keys)
-        with naming(keys):
-            secrets = parse_keys(document)
-    if authorities is not None:
-        with _opened(authorities) as file:
-            granted = read_authorities(file)
-    with _collector_paused():
-        with _opened(export) as file:
-            current = Export(file, fields, keys=secrets, compared=previous is not None)
-            current.check_map()
-        if previous is not None:
-            with _opened(previous) as file:
-                old = Export(file, fields, keys=None, compared=True)
-                # An older export may lack a mapped field, but without its ids nothing could be compared.
-                old.check_map("fact_id")
-        return Examination(current, granted, old, len(secrets or ()))
 
 
 def check_audit(suite: Json, export: str | None, **others: str | None) -> list[str]:
@@ -86,7 +48,7 @@ def check_audit(suite: Json, export: str | None, **others: str | None) -> list[s
     for name, path in given.items():
         # Another file is refused as such, whatever else is wrong with it. A pipe can be read only once.
         if path is not None and name != "keys" and (not complete or (path != "-" and os.path.isfile(path))):
-            _require_pinned(inputs, name, _digest_of(path))
+            _require_pinned(inputs, name, digest_of_file(path))
     if export is None:
         return established
     established.append("The export has the SHA-256 that the audit pins.")
@@ -175,32 +137,3 @@ def _difference(sealed: Json, found: Json) -> str:
     if was == now:
         return f"the violations of {found['layer']} differ{hint}"
     return f"{found['layer']} passes {now} checks, not {was}{hint}"
-
-
-def _digest_of(path: str) -> str:
-    digest = hashlib.sha256()
-    with _opened(path) as file:
-        while data := file.read(MIB):
-            digest.update(data)
-    return "sha256:" + digest.hexdigest()
-
-
-@contextmanager
-def _opened(path: str) -> Iterator[BinaryIO]:
-    if path == "-" and sys.stdin is None:
-        raise InputError("stdin is closed")
-    source = sys.stdin.fileno() if path == "-" else path
-    with naming("stdin" if path == "-" else path), open(source, "rb", closefd=path != "-") as file:
-        yield file
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Records form no cycles, and the collector would walk the growing columns again and again to learn that."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

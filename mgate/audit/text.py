@@ -1,52 +1,22 @@
-"""An audit: its own text for a terminal, and its sections of the outline."""
+"""An audit as text for a terminal."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from mgate.protocol.canonical import Json
-from mgate.protocol.judged import FLAG, JudgedLayer
 from mgate.render.colour import GREEN, RED, YELLOW, paint
-from mgate.render.document import Block, Row, Rows, Section, Span, Table, Text, section
 from mgate.render.escape import printable
-from mgate.render.summary import counted, figure
-from mgate.render.view import View, measure
+from mgate.render.summary import counted
 
 SHOWN = 5
 
 _WIDTH = 24
 
 
-def headline(view: View) -> str:
-    extra = view.suite["reports"][0]["extra"]
-    if not extra["facts"]:
-        return "The export holds no facts, so nothing was measured."
-    violations, findings = (sum(extra[key].values()) for key in ("violations", "findings"))
-    found = f"{counted(violations, 'violation')} and {counted(findings, 'other finding')}"
-    return f"{found} in {counted(extra['facts'], 'fact')}."
-
-
-def sections(view: View) -> Iterator[Block]:
-    scores = view.suite["reports"][0]["extra"]["scores"]
-    rows: list[list[Text]] = []
-    for layer in view.layers.values():
-        counts = layer.counts if layer.counts and layer.counts.total else None
-        score = Span("score", figure(scores[layer.name], counts._asdict())) if counts and layer.name in scores else ""
-        detail = Span("quiet", measure(layer) if counts else layer.note)
-        rows.append([Span("badge", layer.state.upper()), Span("code", layer.name), score, detail])
-    yield from section("Scores", Table("layers", ("Result", "Layer", "Score", "Checks"), rows))
-    yield from section("Findings", *map(_card, view.in_state(FLAG)))
-
-
-def _card(layer: JudgedLayer) -> Section:
-    """Each kind of fault that the layer found, with its examples."""
-    rows = []
-    for check in layer.having(FLAG):
-        examples = [sample.saw for sample in layer.samples if sample.check == check.name]
-        more = check.found - len(examples)
-        examples += [f"And {more:,} more; mgate audit --violations lists all."] if more > 0 else []
-        rows.append(Row([Span("code", check.name), f" {check.detail}"], examples))
-    return Section(f"{layer.name}: {measure(layer)}", [Rows(rows)], "FLAG")
+def figure(score: float, tally: Json) -> str:
+    """Two places, and 1.00 only for a score with no failed check."""
+    return f"{score if tally['passed'] == tally['total'] else min(score, 0.99):.2f}"
 
 
 def audit_text(report: Json, *, colour: bool = False) -> str:
