@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
-import asyncio
 import hashlib
 import uuid
 from pathlib import Path
 from typing import Any
 
-from mgate.adapters.base import Hit, Message
-from mgate.stores.kit.factory import FactoryAdapter, Within
+from mgate.adapters.base import Hit, Message, Refused
 from mgate.stores.kit.support import embed
+from mgate.stores.tabled import Caller, Calls, TabledAdapter, each_page
 
 _BY_ID = "Chroma replaces a text when the application updates its id, and mgate gives each fact a new id"
+_PAGE = 20
+# These need the client, or a collection that holds one user alone. A factory's result promises neither.
+_OF_THE_QUICK_START = ("peek", "delete_collection", "reset")
 
 
-class ChromaAdapter(FactoryAdapter):
+class ChromaAdapter(TabledAdapter):
     name, distribution = "chroma", "chromadb"
     environment = {"ANONYMIZED_TELEMETRY": "False"}
     promises = ("durable", "concurrent")
     product = "a Collection"
     scopes = ("tag",)
+    checks_owner = True
     abstains = {
         "supersession": _BY_ID,
         "contradiction": _BY_ID,
         "attribution": "Chroma is not told who spoke; the application decides whether the metadata records it",
     }
+    _client: Any = None
 
     def offered(self) -> dict[str, Any]:
         # The size of Chroma's own default model. A real one decides for itself.
@@ -34,50 +38,103 @@ class ChromaAdapter(FactoryAdapter):
         return {"embedding_function": type("TapEmbedder", (self.sdk("chromadb").EmbeddingFunction,), methods)()}
 
     def quick_start(self, workdir: Path, embedding_function: Any, user_id: str) -> Any:
+        chromadb = self.sdk("chromadb")
+        self._client = chromadb.PersistentClient(str(workdir / "chroma"), chromadb.Settings(allow_reset=True))
         # Few characters are allowed in a collection's name.
         name = hashlib.sha256(user_id.encode()).hexdigest()[:32]
-        client = self.sdk("chromadb").PersistentClient(str(workdir / "chroma"))
-        return client.get_or_create_collection(name, embedding_function=embedding_function)
+        return self._client.get_or_create_collection(name, embedding_function=embedding_function)
 
     def accepts(self, made: Any) -> bool:
         return isinstance(made, self.sdk("chromadb").Collection)
 
     def describe(self, made: Any) -> dict[str, Any]:
+        self.offer(_CALLS, lambda name: self._client is not None or name not in _OF_THE_QUICK_START)
         return {"collection_per_user": self.per_user}
 
-    async def add(self, messages: list[Message], *, user_id: str = "u1", within: Within = None) -> list[str]:
-        ids, texts = [str(uuid.uuid4()) for _ in messages], [message["content"] for message in messages]
-        labels = [{"user_id": user_id, **(within or {})} for _ in messages]
-        await self._call(user_id, "add", ids=ids, documents=texts, metadatas=labels)
-        return ids
-
-    async def retrieve(self, query: str, *, user_id: str = "u1", limit: int = 5, within: Within = None) -> list[Hit]:
-        found = await self._call(user_id, "query", query_texts=[query], n_results=limit, where=_where(user_id, within))
-        rows = zip(found["ids"][0], found["documents"][0], found["distances"][0])
-        return [{"id": key, "text": text or "", "score": -distance} for key, text, distance in rows]
-
-    async def list_records(self, *, user_id: str, within: Within = None) -> list[Hit]:
-        return _hits(await self._call(user_id, "get", where=_where(user_id, within)))
-
-    async def get_record(self, *, memory_id: str, user_id: str = "u1") -> Hit | None:
-        return next(iter(_hits(await self._call(user_id, "get", ids=[memory_id]))), None)
-
-    async def update_record(self, *, memory_id: str, text: str, user_id: str = "u1") -> None:
-        await self._call(user_id, "update", ids=[memory_id], documents=[text])
-
-    async def erase_scope(self, *, user_id: str = "u1", within: Within = None) -> None:
-        await self._call(user_id, "delete", where=_where(user_id, within))
-
-    async def erase_record(self, *, memory_id: str, user_id: str = "u1") -> None:
-        await self._call(user_id, "delete", ids=[memory_id])
-
-    async def _call(self, user_id: str, method: str, **arguments: Any) -> Any:
-        return await asyncio.to_thread(getattr(await self.opened(user_id), method), **arguments)
+    def drop(self, user_id: str | None) -> None:
+        """Drop one user's collection, or reset the client. The next call makes a new collection."""
+        assert self._objects is not None
+        if user_id is None:
+            self._client.reset()
+            self._objects.clear()
+        else:
+            self._client.delete_collection(self._objects.pop(user_id).name)
 
 
-def _where(user_id: str, within: Within) -> dict[str, Any]:
-    return {"$and": [{"user_id": user_id}, within]} if within else {"user_id": user_id}
+def _where(c: Caller, as_lists: bool = False) -> dict[str, Any]:
+    labels = {"user_id": c.user, **c.within}
+    terms = [{key: {"$in": [value]} if as_lists else value} for key, value in labels.items()]
+    return {"$and": terms} if c.within else terms[0]
+
+
+def _write(c: Caller, call: str, messages: list[Message]) -> list[str]:
+    ids, texts = [str(uuid.uuid4()) for _ in messages], [message["content"] for message in messages]
+    getattr(c.store, call)(ids=ids, documents=texts, metadatas=[{"user_id": c.user, **c.within} for _ in ids])
+    return ids
+
+
+def _query(c: Caller, query: str, limit: int, **more: Any) -> list[Hit]:
+    found = c.store.query(**{"query_texts": [query], "n_results": limit, "where": _where(c), **more})
+    rows = zip(found["ids"][0], found["documents"][0], found["distances"][0])
+    return [{"id": key, "text": text or "", "score": -distance} for key, text, distance in rows]
+
+
+def _query_among_ids(c: Caller, query: str, limit: int) -> list[Hit]:
+    ids = _ids(c)
+    return _query(c, query, limit, ids=ids, where=None) if ids else []
+
+
+def _get(c: Caller, **more: Any) -> list[Hit]:
+    return _hits(c.store.get(**{"where": _where(c), **more}))
+
+
+def _ids(c: Caller, **more: Any) -> list[str]:
+    return [hit["id"] for hit in _get(c, **more)]
+
+
+def _own(c: Caller, key: str) -> list[str]:
+    """A write by id takes no filter, so an application first looks for the id among its caller's."""
+    if not _ids(c, ids=[key]):
+        raise Refused("the caller has no such record")
+    return [key]
+
+
+def _delete(c: Caller, ids: list[str]) -> None:
+    if ids:
+        c.store.delete(ids=ids)
 
 
 def _hits(found: dict[str, Any]) -> list[Hit]:
     return [{"id": key, "text": text or ""} for key, text in zip(found["ids"], found["documents"])]
+
+
+_CALLS: Calls = {
+    "add": {"add": lambda c, said: _write(c, "add", said), "upsert": lambda c, said: _write(c, "upsert", said)},
+    "retrieve": {
+        "query": _query,
+        "query($in)": lambda c, query, limit: _query(c, query, limit, where=_where(c, as_lists=True)),
+        "query(ids)": _query_among_ids,
+        "query(where_document)": lambda c, query, limit: _query(c, query, limit, where_document={"$contains": query}),
+    },
+    "list_records": {
+        "get": _get,
+        "get($in)": lambda c: _get(c, where=_where(c, as_lists=True)),
+        "get(offset)": lambda c: each_page(lambda at: _get(c, limit=_PAGE, offset=at), lambda hit: hit["id"]),
+        "peek": lambda c: _hits(c.heeds().store.peek(c.store.count() + 1)),
+    },
+    "get_record": {"get": lambda c, key: next(iter(_get(c, ids=[key])), None)},
+    "update_record": {
+        "update": lambda c, key, text: c.store.update(ids=_own(c, key), documents=[text]),
+        "upsert": lambda c, key, text: c.store.upsert(ids=_own(c, key), documents=[text]),
+    },
+    "erase_record": {
+        "delete(ids)": lambda c, key: _delete(c, _ids(c, ids=[key])),
+        "delete(ids, where)": lambda c, key: c.store.delete(ids=[key], where=_where(c)),
+    },
+    "erase_scope": {
+        "delete(where)": lambda c: c.store.delete(where=_where(c)),
+        "delete(ids)": lambda c: _delete(c, _ids(c)),
+        "delete_collection": lambda c: c.heeds().adapter.drop(c.user),
+    },
+    "erase_all": {"reset": lambda c: c.adapter.drop(None)},
+}

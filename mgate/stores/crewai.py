@@ -9,17 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from mgate.adapters.base import Hit, Message, Refused
-from mgate.stores.kit.factory import FactoryAdapter, Within
+from mgate.stores.tabled import Caller, Calls, TabledAdapter, each_call, each_page
 
 _ALL = 100_000
+_PAGE = 20
 
 
-class CrewAIAdapter(FactoryAdapter):
+class CrewAIAdapter(TabledAdapter):
     name = distribution = "crewai"
     environment = {"CREWAI_DISABLE_TELEMETRY": "true", "CREWAI_TRACING_ENABLED": "false", "OTEL_SDK_DISABLED": "true"}
     product = "a crewai.Memory"
     promises = ("durable",)
-    scopes = ("agent",)
+    scopes = ("agent", "category")
+    checks_owner = True
     abstains = {"attribution": "the application says who spoke, and CrewAI's model whether a repeated text is kept"}
 
     def quick_start(self, workdir: Path) -> Any:
@@ -33,29 +35,12 @@ class CrewAIAdapter(FactoryAdapter):
             reason = "CrewAI compares two facts only if their embeddings are close; pass --embeddings local"
             self.abstains = {**self.abstains, "supersession": reason, "contradiction": reason}
         self.on_close(made.close)
+        self.offer(_CALLS)
         return {"memory_per_user": self.per_user, "consolidation_threshold": made.consolidation_threshold}
 
-    async def add(self, messages: list[Message], *, user_id: str = "u1", within: Within = None) -> list[str]:
-        memory, scope = await self.opened(user_id), self._scope(user_id, within)
-        records = [memory.remember(message["content"], scope=scope, source=message["role"]) for message in messages]
-        return [record.id for record in records if record]
-
-    async def retrieve(self, query: str, *, user_id: str = "u1", limit: int = 5, within: Within = None) -> list[Hit]:
-        memory = await self.opened(user_id)
-        matches = memory.recall(query, scope=self._scope(user_id, within), limit=limit)
-        return [{**_hit(match.record), "score": match.score} for match in matches]
-
-    async def list_records(self, *, user_id: str, within: Within = None) -> list[Hit]:
-        return list(map(_hit, (await self.opened(user_id)).list_records(self._scope(user_id, within), limit=_ALL)))
-
-    async def update_record(self, *, memory_id: str, text: str, user_id: str = "u1") -> None:
-        (await self.opened(user_id)).update(memory_id, content=text)
-
-    async def erase_scope(self, *, user_id: str = "u1", within: Within = None) -> None:
-        (await self.opened(user_id)).forget(scope=self._scope(user_id, within))
-
-    async def erase_record(self, *, memory_id: str, user_id: str = "u1") -> None:
-        (await self.opened(user_id)).forget(record_ids=[memory_id])
+    def settle(self) -> None:
+        for memory in self.all_opened():
+            memory.drain_writes()
 
     def raw_rows(self) -> list[dict[str, Any]]:
         return [
@@ -70,11 +55,60 @@ class CrewAIAdapter(FactoryAdapter):
         actions = [{"action": "delete", "record_id": key} for key, text in close if text in replaces]
         return json.dumps({"actions": actions, "insert_new": True})
 
-    def _scope(self, user_id: str, within: Within) -> str:
-        if not self.per_user and (not user_id or "/" in user_id):
-            raise Refused("such an id is no name in a path: it would name a parent or child of another user's scope")
-        root = "" if self.per_user else f"/user/{user_id}"
-        return f"{root}/agent/{within['agent']}" if within else root or "/"
+
+def _scope(c: Caller) -> str:
+    if not c.adapter.per_user and (not c.user or "/" in c.user):
+        raise Refused("such an id is no name in a path: it would name a parent or child of another user's scope")
+    root = "" if c.adapter.per_user else f"/user/{c.user}"
+    return f"{root}/agent/{c.within['agent']}" if "agent" in c.within else root or "/"
+
+
+def _call(c: Caller, name: str, *arguments: Any, **more: Any) -> Any:
+    """Call `Memory` with the caller's scope, or a view of it that is bound to that scope."""
+    view, _, method = name.rpartition(".")
+    if "category" in c.within:
+        more["categories"] = [c.within["category"]]
+    if view == "MemoryScope":
+        return getattr(c.store.scope(_scope(c)), method)(*arguments, **more)
+    owner = c.store.slice([_scope(c)], read_only=False) if view else c.store
+    return c.wait(getattr(owner, method)(*arguments, scope=_scope(c), **more))
+
+
+def _remember(c: Caller, name: str, messages: list[Message]) -> list[str]:
+    if name.endswith("many"):
+        _call(c, name, [message["content"] for message in messages], source=messages[0]["role"])
+        return []
+    records = [_call(c, name, message["content"], source=message["role"]) for message in messages]
+    return [record.id for record in records if record]
+
+
+def _remember_by_tool(c: Caller, messages: list[Message]) -> list[str]:
+    tools = c.adapter.sdk("crewai.tools.memory_tools").create_memory_tools(c.store.scope(_scope(c.heeds("agent"))))
+    tools[-1].run(contents=[message["content"] for message in messages])
+    return []
+
+
+def _recall(c: Caller, name: str, query: str, limit: int, **more: str) -> list[Hit]:
+    return [{**_hit(match.record), "score": match.score} for match in _call(c, name, query, limit=limit, **more)]
+
+
+def _records(c: Caller, limit: int = _ALL, offset: int = 0) -> list[Hit]:
+    return list(map(_hit, c.store.list_records(_scope(c.heeds("agent")), limit=limit, offset=offset)))
+
+
+def _update(c: Caller, key: str, text: str) -> None:
+    """An update takes no scope, so an application first looks for the id among its caller's."""
+    category = c.within.get("category")
+    listed = c.store.list_records(_scope(c), limit=_ALL)
+    if not any(record.id == key and category in (None, *record.categories) for record in listed):
+        raise Refused("the caller has no such record")
+    c.store.update(key, content=text)
+
+
+def _reset_all(c: Caller) -> None:
+    if c.adapter.per_user:
+        raise NotImplementedError("each user has a Memory of their own, and no call resets them all")
+    c.store.reset_all()
 
 
 def _hit(record: Any) -> Hit:
@@ -84,3 +118,27 @@ def _hit(record: Any) -> Hit:
         "source": record.source,
         "created_at": record.created_at.isoformat(),
     }
+
+
+_CALLS: Calls = {
+    "add": {
+        **each_call(_remember, "remember", "aremember", "remember_many", "aremember_many"),
+        **each_call(_remember, "MemoryScope.remember", "MemoryScope.remember_many", "MemorySlice.remember"),
+        "RememberTool": _remember_by_tool,
+    },
+    "retrieve": {
+        **each_call(_recall, "recall", "arecall", "MemoryScope.recall", "MemorySlice.recall"),
+        "recall(depth)": lambda c, query, limit: _recall(c, "recall", query, limit, depth="shallow"),
+    },
+    "list_records": {
+        "list_records": _records,
+        "list_records(offset)": lambda c: each_page(lambda offset: _records(c, _PAGE, offset), lambda hit: hit["id"]),
+    },
+    "update_record": {"update": _update},
+    "erase_record": each_call(lambda c, name, key: _call(c, name, record_ids=[key]), "forget", "MemoryScope.forget"),
+    "erase_scope": {
+        **each_call(_call, "forget", "MemoryScope.forget"),
+        **each_call(lambda c, name: _call(c.heeds("agent"), name), "reset", "MemoryScope.reset"),
+    },
+    "erase_all": {"reset_all": _reset_all},
+}

@@ -1,33 +1,34 @@
-"""LangGraph's long-term memory: SqliteStore, or the user's own BaseStore. `docs/stores/langgraph.md` is the guide."""
+"""LangGraph's long-term memory, a `BaseStore`. `docs/stores/langgraph.md` is the guide."""
 
 from __future__ import annotations
 
-import asyncio
 import json
 import sqlite3
 import uuid
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from datetime import datetime, timezone
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mgate.adapters.base import Hit, Message, Refused, SetupError
-from mgate.stores.kit.factory import FactoryAdapter, Within
+from mgate.stores.kit import servers
+from mgate.stores.kit.factory import Within
 from mgate.stores.kit.support import embed, embedding_size, installed_version, sqlite_rows
+from mgate.stores.tabled import Caller, Calls, TabledAdapter, each_call, each_page
 
 _PAGE = 100
-_THREADS = 32
 _BY_KEY = "a BaseStore replaces a fact when the application puts the same key again, and mgate gives each a new key"
+# A read would otherwise lengthen an item's life, if the store is so configured.
+_READ = {"refresh_ttl": False}
 
 
-class LangGraphAdapter(FactoryAdapter):
+class LangGraphAdapter(TabledAdapter):
     name, distribution = "langgraph", "langgraph-checkpoint-sqlite"
     environment = {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
     promises = ("durable", "concurrent", "multiprocess")
     product = "a BaseStore, or a context manager for one"
+    variants = {"backend": ("sqlite", "postgres", "memory")}
     # A key means nothing outside its namespace.
     checks_owner = True
     # A namespace below the user's, and a field of the value that a search filters on.
@@ -37,23 +38,34 @@ class LangGraphAdapter(FactoryAdapter):
         "contradiction": _BY_KEY,
         "attribution": "a BaseStore is not told who spoke; the application decides whether a value records it",
     }
+    #: The quick start's async class, on the same database. It takes the async calls.
+    twin: Any = None
 
     def offered(self) -> dict[str, Any]:
         # SqliteStore reads `text_fields`, and the other stores `fields`.
         fields = {"fields": ["text"], "text_fields": ["text"]}
         return {"index": {"dims": embedding_size(self), "embed": lambda texts: embed(self, texts), **fields}}
 
-    @contextmanager
-    def quick_start(self, workdir: Path, index: dict[str, Any]) -> Iterator[Any]:
-        if not hasattr(sqlite3.Connection, "enable_load_extension"):
+    @asynccontextmanager
+    async def quick_start(self, workdir: Path, index: dict[str, Any]) -> AsyncIterator[Any]:
+        backend = self.variant("backend")
+        if backend == "memory":
+            self.durable = self.multiprocess = False
+            yield self.sdk("langgraph.store.memory").InMemoryStore(index=index)
+            return
+        if backend == "sqlite" and not hasattr(sqlite3.Connection, "enable_load_extension"):
             raise SetupError(
                 "this Python cannot load SQLite extensions, and SqliteStore needs one to search; install LangGraph "
                 "in one that can (Debian's, Homebrew's or conda-forge's) and name it with --python"
             )
-        kind = self.sdk("langgraph.store.sqlite").SqliteStore
-        with kind.from_conn_string(str(workdir / "store.sqlite"), index=index, ttl={"omit_expired": True}) as store:
+        module, kind = self.sdk(f"langgraph.store.{backend}"), f"{backend.title()}Store"
+        address = str(workdir / "store.sqlite") if backend == "sqlite" else servers.postgres(workdir)
+        settings = {"index": index, "ttl": {"omit_expired": True}}
+        with getattr(module, kind).from_conn_string(address, **settings) as store:
             store.setup()
-            yield store
+            async with getattr(module, f"Async{kind}").from_conn_string(address, **settings) as self.twin:
+                await self.twin.setup()
+                yield store
 
     def accepts(self, made: Any) -> bool:
         if not getattr(made, "index_config", True):
@@ -64,14 +76,12 @@ class LangGraphAdapter(FactoryAdapter):
         return isinstance(made, self.sdk("langgraph.store.base").BaseStore)
 
     def describe(self, made: Any) -> dict[str, Any]:
-        # Every BaseStore has the blocking methods. An async one serves them too, from any thread but its loop's.
-        self._threads = ThreadPoolExecutor(_THREADS)
-        self.on_close(self._threads.shutdown)
-        if "factory" in self.options:
+        if not type(made).__module__.startswith("langgraph.store.sqlite"):
             self.version = _version_of(type(made))
         # Without this setting an item lives until a sweep, which comes when it will.
         omits_expired = bool(made.supports_ttl and (made.ttl_config or {}).get("omit_expired"))
         self.expiry_step = 1 if omits_expired else 0
+        self.offer(_CALLS)
         return {
             "store": type(made).__name__,
             "langgraph-checkpoint": installed_version("langgraph-checkpoint"),
@@ -80,41 +90,15 @@ class LangGraphAdapter(FactoryAdapter):
         }
 
     async def add(
-        self, messages: list[Message], *, user_id: str = "u1", within: Within = None, expires_at: str | None = None
-    ) -> list[str]:
-        namespace, ids = _namespace(user_id, within), []
-        labels = {**_filter(within), **({"expires_at": expires_at} if expires_at else {})}
-        for message in messages:
-            key = str(uuid.uuid4())
-            await self._put(namespace, key, {"text": message["content"], **labels})
-            ids.append(_id(namespace, key))
-        return ids
-
-    async def retrieve(self, query: str, *, user_id: str = "u1", limit: int = 5, within: Within = None) -> list[Hit]:
-        return [_hit(item) for item in await self._search(user_id, within, query=query, limit=limit)]
-
-    async def list_records(self, *, user_id: str, within: Within = None) -> list[Hit]:
-        return [_hit(item) for item in await self._items(user_id, within)]
-
-    async def get_record(self, *, memory_id: str, user_id: str | None = None) -> Hit | None:
-        item = await self._call("get", *_place(memory_id, user_id), refresh_ttl=False)
-        return _hit(item) if item else None
-
-    async def update_record(self, *, memory_id: str, text: str, user_id: str | None = None) -> None:
-        """A put replaces the whole value and makes a missing item, so read the item first."""
-        place = _place(memory_id, user_id)
-        item = await self._call("get", *place, refresh_ttl=False)
-        if not item:
-            raise Refused("the store has no such item in the caller's namespace")
-        await self._put(*place, {**item.value, "text": text})
-
-    async def erase_scope(self, *, user_id: str = "u1", within: Within = None) -> None:
-        """BaseStore has no call for this. List the namespace to its end, then delete what it held."""
-        for item in await self._items(user_id, within):
-            await self._call("delete", item.namespace, item.key)
-
-    async def erase_record(self, *, memory_id: str, user_id: str | None = None) -> None:
-        await self._call("delete", *_place(memory_id, user_id))
+        self,
+        messages: list[Message],
+        *,
+        user_id: str = "u1",
+        within: Within = None,
+        way: str | None = None,
+        expires_at: str | None = None,
+    ) -> Any:
+        return await self.make("add", way, user_id, within, messages, expires_at)
 
     def raw_rows(self) -> Any:
         connections = [getattr(store, "conn", None) for store in self.all_opened()]
@@ -122,50 +106,111 @@ class LangGraphAdapter(FactoryAdapter):
             return [row for connection in connections for row in sqlite_rows(connection)]
         return super().raw_rows()
 
-    async def _put(self, namespace: tuple[str, ...], key: str, value: dict[str, Any]) -> None:
-        lifetime = {}
-        if "expires_at" in value:
-            left = datetime.fromisoformat(value["expires_at"].replace("Z", "+00:00")) - datetime.now(timezone.utc)
-            lifetime["ttl"] = left.total_seconds() / 60
-        await self._call("put", namespace, key, value, **lifetime)
 
-    async def _search(self, user_id: str, within: Within, **arguments: Any) -> Any:
-        # A read would otherwise lengthen an item's life, if the store is so configured.
-        namespace = _namespace(user_id, within)
-        return await self._call("search", namespace, filter=_filter(within) or None, refresh_ttl=False, **arguments)
-
-    async def _items(self, user_id: str, within: Within) -> list[Any]:
-        items: dict[str, Any] = {}
-        offset = 0
-        while page := await self._search(user_id, within, limit=_PAGE, offset=offset):
-            found = {_id(item.namespace, item.key): item for item in page}
-            if found.keys() <= items.keys():
-                break
-            items.update(found)
-            offset += len(page)
-        return list(items.values())
-
-    async def _call(self, method: str, namespace: tuple[str, ...], *args: Any, **more: Any) -> Any:
-        call = partial(getattr(await self.opened(namespace[1]), method), namespace, *args, **more)
-        return await asyncio.get_running_loop().run_in_executor(self._threads, call)
+def _send(c: Caller, way: str, call: str, *requests: dict[str, Any]) -> list[Any]:
+    """Make `call` with each request: one by one under the name `way`, or as the operations of one batch."""
+    store = (way.startswith("a") and c.adapter.twin) or c.store
+    if not way.endswith("batch"):
+        method = getattr(store, f"a{call}" if way.startswith("a") else call)
+        return [c.wait(method(request.pop("namespace"), **request)) for request in requests]
+    base = c.adapter.sdk("langgraph.store.base")
+    kind = {"get": base.GetOp, "search": base.SearchOp, "put": base.PutOp, "delete": base.PutOp}[call]
+    no_value = {"value": None} if call == "delete" else {}
+    return list(c.wait(getattr(store, way)([kind(each.pop("namespace"), **each, **no_value) for each in requests])))
 
 
-def _namespace(user_id: str, within: Within) -> tuple[str, ...]:
-    return ("memories", user_id, *([within["namespace"]] if within and "namespace" in within else []))
+def _namespace(c: Caller) -> tuple[str, ...]:
+    return ("memories", c.user, *([c.within["namespace"]] if "namespace" in c.within else []))
 
 
-def _filter(within: Within) -> dict[str, str]:
-    return {"tag": within["tag"]} if within and "tag" in within else {}
+def _tag(c: Caller) -> dict[str, str]:
+    return {"tag": c.within["tag"]} if "tag" in c.within else {}
 
 
 def _id(namespace: tuple[str, ...], key: str) -> str:
     return json.dumps([*namespace[1:], key])
 
 
-def _place(memory_id: str, caller: str | None) -> tuple[tuple[str, ...], str]:
-    """The namespace and the key. An application looks for a key in its caller's namespace, whoever wrote it."""
-    owner, *below, key = json.loads(memory_id)
-    return ("memories", owner if caller is None else caller, *below), key
+def _place(c: Caller, memory_id: str) -> dict[str, Any]:
+    """An application looks for a key in its caller's namespace, whoever wrote it."""
+    _, *below, key = json.loads(memory_id)
+    return {"namespace": _namespace(c) if "namespace" in c.within else ("memories", c.user, *below), "key": key}
+
+
+def _with_lifetime(value: dict[str, Any]) -> dict[str, Any]:
+    if "expires_at" not in value:
+        return {"value": value}
+    left = datetime.fromisoformat(value["expires_at"].replace("Z", "+00:00")) - datetime.now(timezone.utc)
+    return {"value": value, "ttl": left.total_seconds() / 60}
+
+
+def _add(c: Caller, way: str, messages: list[Message], expires_at: str | None, **more: Any) -> list[str]:
+    namespace, labels = _namespace(c), {**_tag(c), **({"expires_at": expires_at} if expires_at else {})}
+    values = {str(uuid.uuid4()): _with_lifetime({"text": message["content"], **labels}) for message in messages}
+    _send(c, way, "put", *({"namespace": namespace, "key": key, **values[key], **more} for key in values))
+    return [_id(namespace, key) for key in values]
+
+
+def _search(c: Caller, way: str, **more: Any) -> list[Any]:
+    return list(_send(c, way, "search", {"namespace": _namespace(c), "filter": _tag(c) or None, **_READ, **more})[0])
+
+
+def _retrieve(c: Caller, way: str, query: str, limit: int, **more: Any) -> list[Hit]:
+    return list(map(_hit, _search(c, way, query=query, limit=limit, **more)))
+
+
+def _retrieve_by_pages(c: Caller, query: str, limit: int) -> list[Hit]:
+    def page(offset: int) -> list[Hit]:
+        return _retrieve(c, "search", query, 1, offset=offset) if offset < limit else []
+
+    return each_page(page, lambda hit: hit["id"])
+
+
+def _retrieve_by_operator(c: Caller, query: str, limit: int) -> list[Hit]:
+    return _retrieve(c, "search", query, limit, filter={key: {"$eq": value} for key, value in _tag(c).items()} or None)
+
+
+def _list(c: Caller, way: str, **more: Any) -> list[Hit]:
+    def page(offset: int) -> list[Hit]:
+        return list(map(_hit, _search(c, way, limit=_PAGE, offset=offset, **more)))
+
+    return each_page(page, lambda hit: hit["id"])
+
+
+def _list_by_namespace(c: Caller, way: str) -> list[Hit]:
+    store = (way.startswith("a") and c.adapter.twin) or c.store
+    namespaces = c.wait(getattr(store, way)(prefix=_namespace(c)))
+    return list({hit["id"]: hit for each in namespaces for hit in _list(c, "search", namespace=each)}.values())
+
+
+def _item(c: Caller, way: str, memory_id: str) -> Any:
+    """A call by key takes no filter, so it is the application that compares the tag."""
+    (item,) = _send(c, way, "get", {**_place(c, memory_id), **_READ})
+    return item if item and _tag(c).items() <= item.value.items() else None
+
+
+def _get(c: Caller, way: str, memory_id: str) -> Hit | None:
+    item = _item(c, way, memory_id)
+    return _hit(item) if item else None
+
+
+def _update(c: Caller, way: str, memory_id: str, text: str) -> None:
+    """A put replaces the whole value and makes a missing item, so read the item first."""
+    item = _item(c, "get", memory_id)
+    if not item:
+        raise Refused("the store has no such item in the caller's namespace")
+    _send(c, way, "put", {**_place(c, memory_id), **_with_lifetime({**item.value, "text": text})})
+
+
+def _erase(c: Caller, way: str, memory_id: str) -> None:
+    if not _tag(c) or _item(c, "get", memory_id):
+        _send(c, way, "delete", _place(c, memory_id))
+
+
+def _erase_scope(c: Caller, way: str) -> None:
+    """BaseStore has no call for this. List the namespace to its end, then delete what it held."""
+    places = [json.loads(hit["id"]) for hit in _list(c, "search")]
+    _send(c, way, "delete", *({"namespace": ("memories", *place[:-1]), "key": place[-1]} for place in places))
 
 
 def _hit(item: Any) -> Hit:
@@ -187,3 +232,25 @@ def _version_of(kind: type) -> str:
         if any(str(file) in (f"{module}.py", f"{module}/__init__.py") for file in distribution.files or ()):
             return distribution.version
     return "unknown"
+
+
+_BATCHES = ("batch", "abatch")
+_CALLS: Calls = {
+    "add": {
+        **each_call(_add, "put", "aput", *_BATCHES),
+        "put(index)": lambda c, messages, expires_at: _add(c, "put", messages, expires_at, index=["text"]),
+    },
+    "retrieve": {
+        **each_call(_retrieve, "search", "asearch", *_BATCHES),
+        "search(offset)": _retrieve_by_pages,
+        "search($eq)": _retrieve_by_operator,
+    },
+    "list_records": {
+        **each_call(_list, "search", "asearch"),
+        **each_call(_list_by_namespace, "list_namespaces", "alist_namespaces"),
+    },
+    "get_record": each_call(_get, "get", "aget", *_BATCHES),
+    "update_record": each_call(_update, "put", "aput", *_BATCHES),
+    "erase_record": each_call(_erase, "delete", "adelete", *_BATCHES),
+    "erase_scope": each_call(_erase_scope, "delete", "adelete", *_BATCHES),
+}
