@@ -22,6 +22,8 @@ _OPTIONS = r"\s*[|/,]\s*(?:or )?|\s+or\s+"
 _SORTS = {"type", "kind", "category", "status", "scope", "role"}
 _DECIDES = {"action", "event", "operation", "op", "decision"}
 _ADDS = r"\b(ADD|CREATE|INSERT|NEW)\b|\"(add|create|insert|new)\""
+# To fill such a field would say something of the fact, such as that it is suspect.
+_OPTIONAL = r"\b(?:optional|omit|only (?:if|when)|if any|or empty|empty (?:if|unless))\b"
 _ENDS = {"expire", "expiry", "expiration", "until", "end", "invalid", "ttl", "supersede", "replace", "old", "previous"}
 _PREFIXES = (
     r"(?i:start|begin|prefix|preced)\w*\b[^.\n]{0,50}?\b(?:with|by)\b[^\n\"'`]{0,20}?[\"'`]([^\"'`\n]{1,24})[\"'`]",
@@ -152,7 +154,7 @@ def _schema(example: Any, name: str, adds: Sequence[str] = (), carrier: str = ""
         items = [_schema(each, name, adds, carrier) for each in example[:8] or [""]]
         return {"type": "array", "items": {"anyOf": items}}
     named, said = set(words(name)), example.strip("<> ").lower()
-    if named & _ENDS or (isinstance(example, Bare) and said in ("null", "none")):
+    if named & _ENDS or re.search(_OPTIONAL, said) or (isinstance(example, Bare) and said in ("null", "none")):
         return {"type": "null"}
     if re.match(r"(?:true|false|bool(?:ean)?)\b", said):
         return {"type": "boolean"}
