@@ -1,5 +1,6 @@
 """Opens mem0 1.x or 2.x in the current folder, with a model that extracts each message word for word."""
 
+import asyncio
 import json
 import os
 
@@ -14,7 +15,7 @@ V2 = mem0.__version__.startswith("2.")
 model = Model()
 
 
-def open_memory(provider=None):
+def open_memory(provider=None, kind=mem0.Memory):
     """On Qdrant or FAISS in this folder; by default on pgvector if PGVECTOR_URL is set."""
     provider = provider or ("pgvector" if "PGVECTOR_URL" in os.environ else "qdrant")
     place = {
@@ -23,7 +24,7 @@ def open_memory(provider=None):
         "pgvector": {"connection_string": os.environ.get("PGVECTOR_URL"), "collection_name": f"witness{os.getpid()}"},
     }[provider]
     openai = {"openai_base_url": model.url, "api_key": "unused"}
-    return mem0.Memory.from_config(
+    return kind.from_config(
         {
             "vector_store": {"provider": provider, "config": {**place, "embedding_model_dims": SIZE}},
             "history_db_path": os.path.abspath("history.db"),
@@ -31,6 +32,11 @@ def open_memory(provider=None):
             "embedder": {"provider": "openai", "config": {**openai, "embedding_dims": SIZE}},
         }
     )
+
+
+def open_async_memory(provider=None):
+    opened = open_memory(provider, mem0.AsyncMemory)
+    return asyncio.run(opened) if asyncio.iscoroutine(opened) else opened
 
 
 def add(memory, text, role="user", **scope):
