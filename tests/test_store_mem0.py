@@ -221,6 +221,14 @@ class Faiss(Case):
         self.assertEqual((verdicts(report)["bystanders"], report["aggregate"]["verdict"]), ("fail", "fail"))
 
 
+class BackEnds(unittest.TestCase):
+    def test_each_is_one_option_away_and_keeps_its_data_through_a_restart(self):
+        for backend in ("faiss", "chroma", "milvus", "pgvector"):
+            with self.subTest(backend):
+                result = mgate("doctor", *arguments(f"2.2.1-{backend}"), "-o", f"backend={backend}")
+                self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+
+
 class Pgvector(Case):
     def run_on_postgres(self, *more):
         config = f"config={self.write('mine.py', PGVECTOR)}:config"

@@ -39,7 +39,8 @@ def update_block(api: Rest, way: str, agent: str, label: str, text: str) -> None
 
 def _run_tool(api: Rest, agent: str, name: str, **arguments: Any) -> None:
     """As the agent's model would call it. The agent has the tool only meanwhile."""
-    (tool,) = api.call("GET", "/tools/", name=name)
+    # A listing by name would make Letta write all of its built-in tools anew.
+    (tool,) = (tool for tool in api.listed("/tools/") if tool["name"] == name)
     api.call("PATCH", f"/agents/{agent}/tools/attach/{tool['id']}")
     try:
         result = api.call("POST", f"/agents/{agent}/tools/{name}/run", {"args": arguments})
