@@ -44,6 +44,7 @@ class Conversations:
         self._say = say
         #: Sessions are numbered from 1. Each user has one of their own.
         self._sessions: dict[str, int] = {}
+        self._shown_in: dict[str, list[int]] = {}
         self._opened = 0
         #: Each user's latest session beside their own, and those of them that were opened before an erase.
         self._latest_other: dict[str, int] = {}
@@ -58,9 +59,23 @@ class Conversations:
         #: How often the application repeats a turn's own text within one request.
         self._repeats = 0
 
-    def write(self, user: str, text: str, *, apart: bool) -> None:
+    def write(self, user: str, text: str, *, apart: bool) -> Turn:
         turn = self._turn(text, user, self._open() if apart else self._session(user))
         self._repeats = self._repeats or _most_in_one(text, turn)
+        return turn
+
+    def aside(self, user: str) -> str:
+        """The id of a new session, in which a text is to be shown."""
+        self._shown_in.setdefault(user, []).append(self._open())
+        return self._name(self._opened)
+
+    def leave(self, user: str) -> list[str]:
+        """The ids of the user's own session and of those in which a text was shown. Their next turn opens another."""
+        sessions = [self._sessions.pop(user, 0), *self._shown_in.pop(user, ())]
+        # What only that session's history held is rightly gone.
+        for (owner, _), kinds in self._came_back.items():
+            kinds -= {SAME} if owner == user else set()
+        return [self._name(session) for session in sessions if session]
 
     def begin(self, user: str, text: str, *, apart: bool) -> Json:
         """The arguments of a write that the caller makes itself, so that it can overlap with others."""
@@ -72,14 +87,17 @@ class Conversations:
         self._to_revisit.update(self._latest_other)
         self._erased_at[user] = self._opened
 
-    def read(self, user: str, query: str, session_of: str = "") -> Recall:
+    def read(self, user: str, query: str, session_of: str = "", *, apart: bool = False) -> Recall:
+        """With `apart`, the user asks in a new session alone."""
         earlier = list(self._said.get(user, ()))
         # The new session goes first, since a turn in an old one may teach the application again what it had lost.
-        sessions = {NEW: self._open(), SAME: self._session(session_of or user), EARLIER: self._to_revisit.pop(user, 0)}
+        sessions = {NEW: self._open()}
+        if not apart:
+            sessions.update({SAME: self._session(session_of or user), EARLIER: self._to_revisit.pop(user, 0)})
         self._latest_other[user] = sessions[NEW]
         turns = {kind: self._turn(query, user, session) for kind, session in sessions.items() if session}
         recall = Recall({kind: turn.text for kind, turn in turns.items()}, [], [])
-        shown = {kind: self._markers.found_in(recall.texts[kind]) for kind in (SAME, NEW)}
+        shown = {kind: self._markers.found_in(recall.texts[kind]) for kind in (SAME, NEW) if kind in turns}
         # The position of the latest of the user's earlier turns that each kind of session still recalls.
         recalled = {kind: self._latest(earlier, query, turns[kind]) for kind in shown}
         written = {marker: at for at, text in enumerate(earlier) for marker in self._markers.found_in(text)}
@@ -92,7 +110,7 @@ class Conversations:
             came_back = self._came_back.setdefault((user, marker), set())
             showing = {kind for kind in shown if marker in shown[kind]}
             slid = {kind for kind in shown if recalled[kind] > at}
-            if came_back - showing - slid:
+            if (came_back & shown.keys()) - showing - slid:
                 recall.lost.append(marker)
             elif slid and not showing:
                 recall.moved_on.append(marker)
