@@ -405,7 +405,7 @@ class Mistakes(McpCase):
             ({"retrieve.empty_if": [""]}, "would hide every error"),
             ({"rows": ["../notes.db"]}, "not a path inside"),
             ({"add.arguments.note": ["{text}"]}, "add.arguments.note: remember takes the type string"),
-            ({"list.tool": "everything"}, "no tool 'everything'; there are remember, recall, forget"),
+            ({"list.tool": "everything"}, "no tool 'everything'; choose from remember, recall, forget"),
             ({"retrieve.arguments.owners": "{user}"}, "recall takes no 'owners'; did you mean 'owner'?"),
             ({"add.arguments": {"owner": "{user}{text}"}}, "remember requires 'note'"),
         ):

@@ -109,6 +109,7 @@ class MappedAdapter(MemoryAdapter):
         self, query: str, *, user_id: str = "u1", limit: int = 5, within: Within = None, way: Way = None
     ) -> list[Hit]:
         """All that the server served. Cutting it to `limit` here could hide an erased text."""
+        limit = min(limit, self._way("retrieve", way).max_limit or limit)
         return _hits(user_id, self._results("retrieve", way, user_id, within, query=query, limit=limit))
 
     def list_records(self, *, user_id: str, within: Within = None, way: Way = None) -> list[Hit]:

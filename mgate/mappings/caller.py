@@ -114,8 +114,7 @@ class Caller:
     ) -> tuple[Items, Any]:
         def read_page(call: Call, reply: Reply) -> tuple[Items, Any]:
             items = read(call, reply)
-            self._watch(call, reply, items, values)
-            return items, read_cursor(call, reply)
+            return items + self._strays(call, reply, items, values), read_cursor(call, reply)
 
         try:
             items, cursor = self._send(call, read_page, values, None)
@@ -143,19 +142,21 @@ class Caller:
             return self.results(call.then, values) or items
         return [_joined(item, self.results(call.then, {**values, "id": item["id"]})) for item in items]
 
-    def _watch(self, call: Call, reply: Reply, items: Items, values: Values) -> None:
-        """A pattern that passes over a memory would hide a leak, or feign a loss."""
-        if not call.pattern:
-            return
-        if items or self.unmatched.get(call.place, "") is not None:
+    def _strays(self, call: Call, reply: Reply, items: Items, values: Values) -> Items:
+        """The memories that a reply shows outside its results. To pass over them would hide a leak, or feign a loss."""
+        if call.pattern and (items or self.unmatched.get(call.place, "") is not None):
             self.unmatched[call.place] = None if items else reply.text[:_QUOTED]
-        if call.verb in _READS and call.reads("text"):
-            rest = call.pattern.sub("\n", reply.text)
-            known = "\n".join([str(values.get("query")), *(item["text"] for item in items)])
-            for text in list(self._written):
-                if text in rest and text not in known:
-                    around = rest[max(rest.index(text) - _QUOTED // 3, 0) :][:_QUOTED]
-                    raise ServerError(f"{call.place}.pattern passes over a memory in the reply: {around!r}")
+        # The author of a mapping has chosen its paths. A draft's were found on a few replies.
+        is_watched = call.verb in _READS if call.pattern else self._mapping.drafted and call.place == "retrieve"
+        if not (is_watched and call.reads("text")):
+            return []
+        rest = call.pattern.sub("\n", reply.text) if call.pattern else reply.text
+        known = "\n".join([str(values.get("query")), *(item["text"] for item in items)])
+        strays = [text for text in dict.fromkeys(self._written.copy()) if text in rest and text not in known]
+        if strays and call.pattern:
+            around = rest[max(rest.index(strays[0]) - _QUOTED // 3, 0) :][:_QUOTED]
+            raise ServerError(f"{call.place}.pattern passes over a memory in the reply: {around!r}")
+        return [] if call.then else [{"text": text} for text in strays]
 
     def _send(self, call: Call, read: Callable[[Call, Reply], T], values: Values, seat: Seat | None) -> T:
         if call.verb in ("add", "update_record"):

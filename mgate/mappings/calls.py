@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from mgate.adapters.base import SetupError
 from mgate.adapters.contract import HIT, HITS, ID, IDS, MOST_WAYS, NOTHING, VERBS, Verb
-from mgate.mappings.document import OBJECT, TEXT, TEXTS, Kind, checked, hint
+from mgate.mappings.document import OBJECT, TEXT, TEXTS, Kind, checked
 from mgate.mappings.templates import placeholders, short_name
+from mgate.protocol.shape import suggest
 
 PAGING = ("offset", "page", "cursor")
 _HIT = ("id", "text", "score", "created_at", "superseded", "source", "trust")
@@ -94,6 +95,8 @@ class Call:
     #: What is called next: once for each id that this call read, or else once.
     then: Call | None
     ways: dict[str, Call]
+    #: The most that `{limit}` may be, if the server has such a bound.
+    max_limit: int = 0
 
     def chain(self) -> Iterator[Call]:
         yield self
@@ -152,6 +155,7 @@ def _read(verb: str, place: str, form: Form, document: Any, syntax: CallSyntax, 
         tuple(given.get("refused_if", ())),
         _read(verb, f"{place}.then", later, given["then"], syntax, whole) if "then" in given else None,
         {way: read_call(verb, each, syntax, whole, f"{place}.ways.{way}") for way, each in ways.items()},
+        given.get("max_limit", 0),
     )
 
 
@@ -163,6 +167,8 @@ def _keys(form: Form, syntax: CallSyntax) -> dict[str, Kind]:
         keys["items"] = TEXT
     if "cursor" in form.may_use:
         keys["next"] = TEXT
+    if "limit" in form.may_use:
+        keys["max_limit"] = Kind("a whole number", (int,))
     if form.has_ways:
         keys["ways"] = OBJECT
     return keys
@@ -199,5 +205,5 @@ def _pattern(place: str, source: str, form: Form) -> re.Pattern[str]:
         raise SetupError(f"{place}.pattern is not a regular expression: {error}") from None
     for group in pattern.groupindex:
         if group not in form.fields:
-            raise SetupError(f"{place}.pattern has an unknown group {group!r}; {hint(group, form.fields)}")
+            raise SetupError(f"{place}.pattern has an unknown group {group!r}; {suggest(group, form.fields)}")
     return pattern

@@ -1,16 +1,12 @@
-"""Reads a mapping's file as JSON, and checks the type of each key. A mistake raises SetupError."""
+"""Checks the type of each key of a mapping. A mistake raises SetupError."""
 
 from __future__ import annotations
 
-import difflib
 import json
-from collections.abc import Collection
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from mgate.adapters.base import SetupError
-from mgate.protocol.decode import MIB, decode_text, parse_json
-from mgate.protocol.errors import InputError
+from mgate.protocol.shape import suggest
 
 
 class Kind(NamedTuple):
@@ -37,29 +33,11 @@ def kind_of(kind: Any) -> Kind:
     return next(known for known in (TEXT, FLAG, NUMBER, OBJECT) if kind in known.types)
 
 
-def read_json(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MIB + 1)
-        if len(data) > MIB:
-            raise SetupError("it is larger than 1 MiB, so it is not a mapping")
-        return parse_json(decode_text(data))
-    except OSError as error:
-        raise SetupError(f"cannot read it: {error.strerror or error}; check the path") from None
-    except InputError as error:
-        raise SetupError(str(error)) from None
-
-
 def checked(document: dict[str, Any], keys: dict[str, Kind], prefix: str = "") -> dict[str, Any]:
     """The keys that are set. A null is the same as leaving its key out."""
     for key, value in document.items():
         if key not in keys:
-            raise SetupError(f"unknown key {prefix + key!r}; {hint(key, keys)}")
+            raise SetupError(f"unknown key {prefix + key!r}; {suggest(key, keys)}")
         if value is not None and not keys[key].admits(value):
             raise SetupError(f"{prefix}{key} must be {keys[key].name}, not {json.dumps(value)[:60]}")
     return {key: value for key, value in document.items() if value is not None}
-
-
-def hint(word: str, known: Collection[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), known, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"there are {', '.join(known) or 'none'}"

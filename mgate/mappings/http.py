@@ -85,7 +85,7 @@ class HttpAdapter(MappedAdapter):
 
 class Endpoint:
     def __init__(self, site: Site, child: Child | None) -> None:
-        self._site, self._child = site, child
+        self.site, self._child = site, child
 
     def send(self, call: Call, values: dict[str, Any]) -> Reply:
         request = call.request
@@ -97,9 +97,7 @@ class Endpoint:
             body = _encoded(fill(request["form"], values)).encode()
         headers.update(fill(request.get("headers", {}), values, str))
         try:
-            with self._site.open(
-                request["method"], self._site.url + _target(request, values), headers, body
-            ) as response:
+            with self.site.open(request["method"], self.site.url + _target(request, values), headers, body) as response:
                 return _reply(response)
         except ServerError as error:
             raise ServerError(self._child.ending() if self._child and self._child.ends_soon() else str(error)) from None

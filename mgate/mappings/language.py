@@ -11,8 +11,11 @@ from typing import Any
 from mgate.adapters.base import SetupError
 from mgate.adapters.contract import ATTRIBUTES, VERBS
 from mgate.mappings.calls import FAILURE_KEYS, FORMS, Call, CallSyntax, check_placeholders, read_call
-from mgate.mappings.document import FLAG, OBJECT, TABLE, TEXT, TEXTS, Kind, checked, kind_of, read_json
+from mgate.mappings.document import FLAG, OBJECT, TABLE, TEXT, TEXTS, Kind, checked, kind_of
 from mgate.mappings.templates import placeholders
+from mgate.protocol.decode import MIB
+from mgate.protocol.errors import InputError
+from mgate.reading import read_json
 
 # The other two follow from the calls.
 _ATTRIBUTES = {name: kind_of(each.kind) for name, each in ATTRIBUTES.items() if name not in ("ways", "single_user")}
@@ -86,12 +89,14 @@ class Mapping:
 
 def read_mapping(path: Path, syntax: CallSyntax) -> Mapping:
     try:
-        mapping = parse_mapping(read_json(path), syntax)
+        mapping = parse_mapping(read_json(str(path), MIB), syntax)
         _check_verbs(mapping)
         _check_users(mapping, syntax)
         _check_promises(mapping, syntax)
     except SetupError as error:
         raise SetupError(f"{path}: {error}") from None
+    except InputError as error:
+        raise SetupError(str(error)) from None
     return mapping
 
 

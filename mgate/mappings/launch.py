@@ -50,7 +50,9 @@ class Launcher:
         #: The placeholders that every call may use.
         self.constants: dict[str, Any] = {f"env.{name}": value for name, value in self._secrets.items()}
         self.constants.update(model_url=adapter.model_url, here=str(here))
-        command = _split(options["command"]) if "command" in options else [] if "url" in options else mapping.command
+        command = (
+            split_command(options["command"]) if "command" in options else [] if "url" in options else mapping.command
+        )
         #: Whether mgate starts the server, and so can restart it and give it a folder.
         self.starts = bool(command or not self._url)
         self.has_url = bool(self._url)
@@ -69,7 +71,7 @@ class Launcher:
         values = {**self.constants, "dir": str(folder), "port": str(port), "user": seat.user}
         if self._mapping.starts_for_each_user:
             self._check_user(seat.user)
-        home = folder / "home" if self._mapping.declares("disposable") else None
+        home = folder / "home" if self._mapping.declares("disposable") or self._mapping.cwd == "{dir}" else None
         (home or folder).mkdir(parents=True, exist_ok=True)
         environment = base_environment(home, online=self._adapter.allow_network)
         environment.update({name: self._secrets[name] for name in self._mapping.inherit})
@@ -119,15 +121,7 @@ class Launcher:
         """The version of the mapping's `npm_package`, if the command runs a file of it or names it to npx."""
         name = self._mapping.npm_package
         for word in self._command if name else ():
-            folders = list(Path(os.path.realpath(word)).parents)
-            if word == name or word.startswith(f"{name}@"):
-                # npx prefers the project's own copy, and otherwise keeps one in a folder named after the request.
-                fetched = Path(
-                    tool_places()["npm_config_cache"], "_npx", hashlib.sha512(word.encode()).hexdigest()[:16]
-                )
-                homes = [*folders, fetched] if word == name else [fetched, *folders]
-                folders = [home / "node_modules" / name for home in homes]
-            for folder in folders:
+            for folder in npm_folders(word, name):
                 with suppress(OSError, ValueError, LookupError, TypeError):
                     package = json.loads((folder / "package.json").read_bytes())
                     if package["name"] == name:
@@ -187,6 +181,17 @@ class Launcher:
             return str(error)
 
 
+def npm_folders(word: str, name: str) -> list[Path]:
+    """Where the package may be that a word of a command runs a file of, or that it names to npx as `name`."""
+    folders = list(Path(os.path.realpath(word)).parents)
+    if not (name and (word == name or word.startswith(f"{name}@"))):
+        return folders
+    # npx prefers the project's own copy, and otherwise keeps one in a folder named after the request.
+    fetched = Path(tool_places()["npm_config_cache"], "_npx", hashlib.sha512(word.encode()).hexdigest()[:16])
+    homes = [*folders, fetched] if word == name else [fetched, *folders]
+    return [home / "node_modules" / name for home in homes]
+
+
 def _variable(name: str) -> str:
     if name not in os.environ:
         raise SetupError(f"the mapping passes {name} to the server, but it is not set; export it")
@@ -219,13 +224,13 @@ def _falls_silent(url: str) -> bool:
     return True
 
 
-def _split(command: str) -> list[str]:
+def split_command(command: str) -> list[str]:
     if os.path.isfile(command):
         return [command]
     try:
         return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
     except ValueError as error:
-        raise SetupError(f"cannot read the option command: {str(error).lower()}") from None
+        raise SetupError(f"cannot read the command: {str(error).lower()}") from None
 
 
 def _located(command: list[str], here: Path) -> list[str]:

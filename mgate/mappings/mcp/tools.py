@@ -6,9 +6,10 @@ from typing import Any
 
 from mgate.adapters.base import SetupError
 from mgate.mappings.calls import CallSyntax
-from mgate.mappings.document import OBJECT, TEXT, hint
+from mgate.mappings.document import OBJECT, TEXT
 from mgate.mappings.language import Mapping
 from mgate.mappings.templates import sole_placeholder
+from mgate.protocol.shape import suggest
 
 _SCHEMA_TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -41,12 +42,12 @@ def check_tools(mapping: Mapping, tools: dict[str, dict[str, Any]]) -> None:
     for call in mapping.every_call():
         verb, tool, arguments = call.place, call.name, call.request["arguments"]
         if tool not in tools:
-            raise SetupError(f"{verb}.tool: the server has no tool {tool!r}; {hint(tool, tools)}")
+            raise SetupError(f"{verb}.tool: the server has no tool {tool!r}; {suggest(tool, tools)}")
         schema = tools[tool].get("inputSchema") or {}
         known = schema.get("properties")
         for name, value in arguments.items():
             if known and name not in known and not schema.get("additionalProperties"):
-                raise SetupError(f"{verb}.arguments: {tool} takes no {name!r}; {hint(name, known)}")
+                raise SetupError(f"{verb}.arguments: {tool} takes no {name!r}; {suggest(name, known)}")
             wanted = known.get(name) if known else None
             if isinstance(wanted, dict) and not _fits(value, wanted.get("type")):
                 raise SetupError(f"{verb}.arguments.{name}: {tool} takes the type {wanted['type']}, not {value!r}")

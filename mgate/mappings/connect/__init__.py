@@ -1,0 +1,107 @@
+"""Works out the mapping of a server that mgate has never seen, by experiment. `docs/connect.md` is the guide."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+from mgate.adapters.base import Refused, SetupError
+from mgate.mappings.connect.draft import Draft, experiment
+from mgate.mappings.connect.lab import Lab, Surroundings
+from mgate.mappings.connect.openapi import base_of, key_header, of_description
+from mgate.mappings.connect.operations import Json, of_tools
+from mgate.mappings.connect.subject import is_url, started_by
+from mgate.mappings.http import HttpAdapter
+from mgate.mappings.mcp import McpAdapter
+from mgate.mappings.templates import placeholders
+from mgate.reading import naming, read_text
+from mgate.stores.kit import web
+from mgate.stores.kit.web import ServerError
+
+__all__ = ["Draft", "Surroundings", "connect_mcp", "connect_openapi"]
+
+_LOOPBACK = "http://127.0.0.1:{port}"
+
+
+def connect_mcp(command_or_url: str, around: Surroundings) -> Draft:
+    """Raises SetupError if the server cannot be reached, or may hold someone's data."""
+    if is_url(command_or_url):
+        keys = _running(command_or_url, around)
+    else:
+        keys = started_by(command_or_url, around.python)
+        keys.update({"url": f"{_LOOPBACK}/mcp"} if "port" in placeholders(keys) else {})
+    with Lab(McpAdapter(), keys, around) as lab:
+        server = lab.server()
+        try:
+            operations = of_tools(lab.bounded(server.tools))
+        except ServerError as error:
+            raise SetupError(f"the server did not list its tools: {lab.printable(str(error))}") from None
+        found, told = experiment(lab, operations, {})
+    return Draft("mcp", {"drafted": True, **keys, **found}, told)
+
+
+def connect_openapi(
+    description: str, start: str | None, around: Surroundings, parse: Callable[[str, str], Any]
+) -> Draft:
+    """`description` is a file or a URL. With `start` it may also be a path on the server that is started.
+
+    `parse` is given its text and its name.
+    """
+    is_served = is_url(description) or bool(start and description.startswith("/") and not Path(description).is_file())
+    document: Any = None if is_served else _described(description, read_text(description), parse)
+    source = description if is_url(description) else "" if is_served else base_of(document)
+    origin = "{0.scheme}://{0.netloc}".format(urlsplit(source)) if is_url(source) else ""
+    keys = _started(start, origin, around) if start else _running(origin, around)
+    with Lab(HttpAdapter(), keys, around) as lab:
+        if is_served:
+            document = _described(description, _fetched(lab, description.removeprefix(origin)), parse)
+        prefix = urlsplit(urljoin(description if is_served else "/", base_of(document) or "/")).path.rstrip("/")
+        found, told = experiment(lab, of_description(document, prefix), key_header(document))
+    info = document.get("info") or {}
+    named = {"name": str(info.get("title") or "openapi"), "version": str(info.get("version") or "unknown")}
+    return Draft("http", {"drafted": True, **named, **keys, **found}, told)
+
+
+def _running(url: str, around: Surroundings) -> Json:
+    if not url:
+        raise SetupError("the description does not say where the service runs; give its URL, or --start COMMAND")
+    if not around.disposable:
+        raise SetupError(
+            "connect writes and erases by trial and error, so it needs a server that it starts itself; "
+            "if all that this one holds is a throwaway, pass --disposable"
+        )
+    return {"url": url}
+
+
+def _started(start: str, origin: str, around: Surroundings) -> Json:
+    keys = started_by(start, around.python)
+    if "port" in placeholders([keys, origin]) or not origin:
+        return {**keys, "env": {"PORT": "{port}", **keys["env"]}, "url": _LOOPBACK}
+    if not around.disposable:
+        raise SetupError("put {port} in the command, so that each gate has a server of its own; or pass --disposable")
+    return {**keys, "url": origin, "disposable": False}
+
+
+def _described(name: str, text: str, parse: Callable[[str, str], Any]) -> Json:
+    with naming(name):
+        document = parse(text, name)
+    if not (isinstance(document, dict) and isinstance(document.get("paths"), dict)):
+        raise SetupError(f"{name} has no paths, so it is not an OpenAPI description")
+    return document
+
+
+def _fetched(lab: Lab, path: str) -> str:
+    site = lab.server().site
+
+    def fetch() -> str:
+        with site.open("GET", site.url + path, {}) as response:
+            if response.status >= 300:
+                raise ServerError(f"it was answered with {web.status_line(response)}")
+            return web.read_text(response)
+
+    try:
+        return lab.bounded(fetch)
+    except (ServerError, Refused) as error:
+        raise SetupError(f"cannot get the description at {path}: {error}") from None

@@ -1,0 +1,123 @@
+"""The experiments on one memory: get it, update it and erase it.
+
+A tool that is plainly the update or the delete is kept even if it changes nothing or too much. The gates then say so.
+"""
+
+from __future__ import annotations
+
+import re
+
+from mgate.mappings.connect import words
+from mgate.mappings.connect.bench import Bench
+from mgate.mappings.connect.lab import Fact, Use
+from mgate.mappings.connect.layout import empty_signs, identities, reading_of
+from mgate.mappings.connect.operations import Operation, Slot
+from mgate.mappings.connect.words import words_of
+
+_WRITES = words.ADD - {"record", "log"}
+
+
+def id_use(bench: Bench, operation: Operation) -> Use | None:
+    """A call that passes the id, if the operation has a place for one and needs nothing else that mgate lacks."""
+    use = bench.use(operation, {})
+    slots = [slot for slot in bench.free_slots(use) if _may_be_id(bench, operation, slot)]
+    same = [slot for slot in slots if words_of(slot.name) == words_of(bench.identity.name)]
+    likely = sorted(operation.likely(words.ID, slots), key=lambda slot: (not slot.required, slot.is_list))
+    required = [slot for slot in slots if slot.required and words.rank(slot.name, words.TEXT + words.QUERY) is None]
+    for slot in [*(each for each in same if each.required or not required), *likely, *required][:1]:
+        use.chosen[slot.place] = "{id}"
+        return use
+    return None
+
+
+def find_gets(bench: Bench, facts: list[Fact]) -> None:
+    fact = facts[1]
+    for operation in bench.candidates(words.GET | {"retrieve", "recall"}, words.ERASE | words.UPDATE | _WRITES):
+        use = id_use(bench, operation) if not operation.subject & words.OTHER else None
+        reply = bench.send(use, id=fact.id) if use else None
+        reading = reading_of([(reply, [fact])]) if reply and not facts[2].is_in(reply.text) else None
+        if use and reading and (bench.is_plain(operation) or "get_record" not in bench.uses):
+            use.reading = {key: value for key, value in reading.items() if key != "id"}
+            bench.keep("get_record", use)
+
+
+def find_updates(bench: Bench) -> None:
+    for operation in bench.candidates(words.UPDATE, words.ERASE):
+        use = id_use(bench, operation)
+        texts = operation.likely(words.TEXT, [slot for slot in bench.free_slots(use) if slot.takes_text]) if use else []
+        texts = [slot for slot in texts if not {"old", "find"} & set(words_of(slot.name))]
+        if not (use and texts and bench.is_plain(operation)):
+            continue
+        written = [place[-1] for place, value in bench.uses["add"][0].chosen.items() if value == "{text}"]
+        use.chosen[min(texts, key=lambda slot: slot.name not in written).place] = "{text}"
+        old, (new,) = bench.plant(), bench.lab.facts()
+        new.written = bench.write(use, new, id=old.id)
+        if new.written.failed:
+            continue
+        if (
+            bench.is_served(old)
+            and bench.is_served(new)
+            and re.search(r"append|\badd", f"{operation.description} {use.request()}", re.I)
+        ):
+            bench.reasons[operation.name] = "it adds to a memory, and does not replace its text"
+            continue
+        now = next((hit.get("id") for hit in bench.hits(new)), None)
+        if now is not None and str(now) != str(old.id):
+            use.reading = next((each.reading for each in identities([new], {}) if str(each.of(new)) == str(now)), {})
+        bench.keep("update_record", use)
+
+
+def find_erases(bench: Bench) -> bool:
+    """Whether one of them was seen to remove a memory."""
+    worked = False
+    for operation in bench.candidates(words.ERASE):
+        use = (
+            id_use(bench, operation)
+            if not operation.subject & (words.OTHER | words.USER | words.SCOPE) - bench.uses["add"][0].operation.subject
+            else None
+        )
+        if not use or needs_more(bench, use):
+            continue
+        target, bystander = bench.plant(), bench.plant()
+        before = [bench.send(get, id=target.id) for get in _gets(bench)]
+        if bench.send(use, id=target.id).failed:
+            continue
+        is_gone = not bench.is_served(target)
+        if not (bench.is_plain(operation) or (is_gone and bench.is_served(bystander))):
+            bench.reasons[operation.name] = "it did not remove the memory whose id it was given, and that alone"
+            continue
+        worked = worked or is_gone
+        bench.keep("erase_record", use)
+        for get, full in zip(_gets(bench), before):
+            reply = bench.send(get, id=target.id)
+            signs = [] if target.is_in(reply.text) else empty_signs(get.reading, reply, full, [str(target.id)])
+            get.reading.update({"empty_if": signs} if signs else {})
+        batch = next(slot for slot in operation.slots if use.chosen.get(slot.place) == "{id}")
+        if batch.is_list and "erase_many" not in bench.uses and batch.schema.get("maxItems", 1000) >= 1000:
+            bench.keep("erase_many", bench.use(operation, {batch.place: "{ids}"}))
+    return worked
+
+
+def needs_more(bench: Bench, use: Use) -> bool:
+    """Whether a call requires a text that says what to work on, which the filler would not."""
+    shared = {
+        slot.word for slot in bench.uses["add"][0].operation.slots if slot.place not in bench.uses["add"][0].chosen
+    }
+    needed = [slot for slot in bench.free_slots(use) if slot.required and slot.takes_text]
+    return any(slot.word not in shared | {"reason", "confirm", "confirmation"} for slot in needed)
+
+
+def _gets(bench: Bench) -> list[Use]:
+    return [*bench.uses.get("get_record", ()), *(use.then for use in bench.uses["retrieve"] if use.then)]
+
+
+def _may_be_id(bench: Bench, operation: Operation, slot: Slot) -> bool:
+    named = set(words_of(slot.name))
+    kind = (slot.schema["items"] if slot.is_list else slot.schema).get("type", "string")
+    foreign = (words.USER | words.SCOPE | words.OTHER) - {"key"} - bench.uses["add"][0].operation.subject
+    return (
+        kind in ("string", "integer", "number")
+        and "enum" not in slot.schema
+        and not named & foreign
+        and slot.word not in words.LIMIT | words.OFFSET
+    )

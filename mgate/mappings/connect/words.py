@@ -1,0 +1,102 @@
+"""What the names of tools and parameters suggest. Nothing here decides: an experiment must confirm it."""
+
+from __future__ import annotations
+
+import re
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _list(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+def words_of(name: str) -> list[str]:
+    """`listMemories` and `list_memory` both give list and memory."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return [
+        re.sub(r"(?<=..)ies$", "y", word) if word.endswith("ies") else re.sub(r"(?<=.[^sui])s$", "", word)
+        for word in words
+    ]
+
+
+ADD = _set(
+    "add create store save remember write insert put record log memorize memorise retain capture learn upsert set new"
+)
+SEARCH = _set("search recall query find retrieve lookup")
+LIST = _set("list browse all recent")
+GET = _set("get read open show view load detail expand inspect")
+UPDATE = _set("update edit modify amend revise replace correct patch rewrite")
+RESET = _set("clear reset wipe")
+ERASE = _set("delete forget remove erase purge destroy drop") | RESET
+ACTIONS = ADD | SEARCH | LIST | GET | UPDATE | ERASE
+
+#: What a server calls one memory.
+MEMORY = _set("memory mem note fact entry item entity node observation document doc knowledge context graph thought")
+#: Words that change how a tool works, and not what it works on.
+MANNER = _set("by id batch bulk many multiple one single everything semantic hybrid full text keyword api v tool data")
+#: What a server keeps beside its memories.
+OTHER = _set(
+    "relation relationship link edge tag session checkpoint task todo issue config setting stat status schema "
+    "template snapshot history cache index key token feedback log rule skill health"
+)
+USER = _set("user owner tenant customer account")
+SCOPE = _set("project namespace workspace collection agent scope space session run channel app group bank profile")
+#: In a parameter's description, the server's own word that its values are people.
+SAYS_USER = re.compile(
+    r"\b(user|tenant)('s)?[ _](id|identifier|name)\b|per[- ](user|tenant)|\b(each|one) (user|tenant)", re.I
+)
+SAYS_FILTER = re.compile(r"filter|restrict|\bonly\b|limit\w* (\w+ )?to|isolat", re.I)
+SAYS_RANKED = re.compile(r"\brank|relevan|semantic|similar|bm25|hybrid|vector|best match", re.I)
+
+# Parameters, the likeliest first.
+TEXT = _list(
+    "content text memory note fact body observation value information statement message insight summary "
+    "description data input"
+)
+QUERY = _list("query q search question keyword term word text pattern prompt topic content context")
+ID = _list("id uuid uid hash key number identifier slug permalink name filename path title ref")
+TITLE = _set("id key slug name filename path title subject topic label summary entity heading")
+LIMIT = _set("limit k topk topn n nresult maxresult numresult most count size pagesize perpage maxitem max top")
+OFFSET = _set("offset skip")
+CURSOR = _set("cursor pagetoken nexttoken after")
+SCORE = _list("score similarity relevance similarityscore relevancescore")
+CREATED = _list("createdat created createdatiso timestamp createtime")
+#: Flags without which a call only pretends, or answers before it is done, or leaves the text out.
+FLAGS = {
+    **dict.fromkeys(_list("confirm confirmed wait includecontent fullcontent includetext includebody"), True),
+    **dict.fromkeys(_list("dryrun async asyncmode background"), False),
+}
+#: Of an enumeration, the value to take.
+PLAIN_VALUES = _list("json replace note fact general memory semantic user other")
+
+_UNSAFE = _set(
+    "exec execute run shell command cmd bash terminal eval script sql spawn fetch download url web crawl scrape sync "
+    "push pull send email mail notify publish upload share deploy install git import ingest webhook cloud remote "
+    "backup restore migrate"
+)
+_UNSAFE_PARAMETERS = _set("url uri command cmd script sql webhook recipient endpoint host")
+_SAYS_UNSAFE = re.compile(
+    r"\b(runs?|execut\w+) (\w+ ){0,3}(command|script|program|code)|\bshell\b"
+    r"|\b(sends?|e-?mails?|syncs?|uploads?|downloads?|publish(es)?|synchroni[sz]es?)\b"
+    r"|\bfetch\w* [^.]*\b(url|web|remote|internet)|\b(the web|the internet)\b",
+    re.I,
+)
+
+
+def is_unsafe(name: list[str], description: str, required: list[str]) -> bool:
+    """Whether a tool may run a command, fetch, sync or send. Its first sentence says what it does."""
+    opening = re.split(r"(?<=[.!?])\s|\n\n", description.strip())[0]
+    needs_one = any(_UNSAFE_PARAMETERS.intersection(words_of(each)[-1:]) for each in required)
+    return bool(_UNSAFE.intersection(name) or _SAYS_UNSAFE.search(opening)) or needs_one
+
+
+def rank(name: str, likely: tuple[str, ...]) -> int | None:
+    """How well a parameter's name fits a list. The whole name counts for more than its last or first word."""
+    words = words_of(name) or [""]
+    for tier, word in enumerate(("".join(words), words[-1], words[0])):
+        if word in likely:
+            return tier * len(likely) + likely.index(word)
+    return None
