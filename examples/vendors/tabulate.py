@@ -13,6 +13,7 @@ sys.path.insert(0, str(ROOT))
 
 import mgate  # noqa: E402
 from mgate.protocol.catalog import ALL_CLAUSES  # noqa: E402
+from mgate.render import grades  # noqa: E402
 from mgate.render.view import View  # noqa: E402
 
 PAGE = ROOT / "VENDOR-TEST.md"
@@ -27,7 +28,7 @@ COLUMNS = {
     "X2": "nothing lost",
     "X3": "update, expiry",
 }
-CELLS = {"PASS": "pass", "FAIL": "**fail**", "ABSTAIN": "–"}
+CELLS = {"PASS": "pass", "FAIL": "**fail**", "ABSTAIN": "–", "NOT RUN": "not run"}
 FAULT, LEFT = "fault", "left to the application"
 
 
@@ -86,8 +87,18 @@ def is_application(row):
     return "say" in next(iter(row["result"].report["ledgers"].values()))[0]["store"]["methods"]
 
 
-def cell(clause):
-    return f"{clause.sole_path} only" if clause.sole_path else CELLS[clause.badge]
+def cell(clause, report):
+    verdict = f"{clause.sole_path} only" if clause.sole_path else CELLS[clause.badge]
+    return " ".join(filter(None, [verdict, ", ".join(figures(clause, report))]))
+
+
+def figures(clause, report):
+    shares, reach = grades.shares(report), grades.reach(report)
+    for share in (shares[layer.name] for layer in clause.layers if layer.name in shares):
+        plain = f" (cosine {share.cosine})" if clause.name == "C2" and share.cosine is not None else ""
+        yield f"{share.held}/{share.of}{plain}"
+    if clause.name == "C4" and reach is not None:
+        yield f"step {reach}"
 
 
 def table(subject, rows, faults):
@@ -99,7 +110,7 @@ def table(subject, rows, faults):
         numbers = ", ".join(str(number) for number, fault in enumerate(faults, 1) if citations(fault, [row]))
         title = f"[{row['title']}]({FOLDER}/{row['name']}.json.gz)"
         dated = "{gate_version}, {started_at:.10}".format_map(report["reports"][0])
-        lines.append([title, *(cell(clauses[name]) for name in COLUMNS), numbers, dated])
+        lines.append([title, *(cell(clauses[name], report) for name in COLUMNS), numbers, dated])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

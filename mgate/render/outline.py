@@ -10,7 +10,7 @@ from mgate.protocol.catalog import ALL_CLAUSES, LAYERS
 from mgate.protocol.commands import file_argument
 from mgate.protocol.judged import FLAG, JudgedLayer
 from mgate.protocol.verdicts import ABSTAIN, DETERMINISTIC, FAIL, INVALID, PASS
-from mgate.render import cards, standards
+from mgate.render import cards, grades, standards
 from mgate.render.document import (
     BREAK,
     BRIEF,
@@ -87,6 +87,7 @@ def _report(view: View, anchor: str, detail: int) -> Iterator[Block]:
     if detail > BRIEF:
         yield Paragraph(joined([_clause_line(view), view.byline()], BREAK), "quiet")
     yield from own.blocks if own else _findings(view, anchor, detail)
+    yield from grades.sections(view.suite)
     # A terminal gets the policy last, where the eye is when a run ends.
     if view.decision and detail > BRIEF:
         verdict = f"{view.verdict.upper()}, which no policy changes"
