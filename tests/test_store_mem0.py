@@ -223,7 +223,7 @@ class Faiss(Case):
 
 class BackEnds(unittest.TestCase):
     def test_each_is_one_option_away_and_keeps_its_data_through_a_restart(self):
-        for backend in ("faiss", "chroma", "milvus", "pgvector"):
+        for backend in ("faiss", "chroma", "pgvector"):
             with self.subTest(backend):
                 result = mgate("doctor", *arguments(f"2.2.1-{backend}"), "-o", f"backend={backend}")
                 self.assertEqual(result.returncode, 0, result.stdout + result.stderr)

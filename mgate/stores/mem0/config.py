@@ -37,7 +37,6 @@ _LOCAL: dict[str, Callable[[Path, int], Config]] = {
     "qdrant": lambda folder, size: {"path": str(folder / "qdrant"), "embedding_model_dims": size, "on_disk": True},
     "faiss": lambda folder, size: {"path": str(folder / "faiss"), "embedding_model_dims": size},
     "chroma": lambda folder, size: {"path": str(folder / "chroma")},
-    "milvus": lambda folder, size: {"url": str(folder / "milvus.db"), "token": "", "embedding_model_dims": size},
     "pgvector": lambda folder, size: {"connection_string": servers.postgres(folder), "embedding_model_dims": size},
 }
 
