@@ -16,6 +16,7 @@ from mgate.cli.console import complain
 COMMANDS = {
     "list": "show the gates, layers, clauses and built-in adapters",
     "run": "run the gates against a store",
+    "connect": "work out the mapping of an MCP server or a REST service, by experiment",
     "verify": "check that a report is what was sealed, and judge its evidence again",
     "selftest": "show that the gates catch every known defect and pass a clean store",
     "doctor": "check an adapter and say which layers it lets mgate judge",

@@ -7,6 +7,7 @@ from typing import Callable
 
 from mgate.api import Request, Result, perform
 from mgate.cli import status
+from mgate.cli.connect import add_server_arguments, connected
 from mgate.cli.console import complain, say, say_json, use_colour
 from mgate.cli.policy import add_policy_arguments
 from mgate.cli.target import LISTENER, add_target_arguments, at_least, target_of
@@ -22,6 +23,7 @@ from mgate.saving import check_writable
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_target_arguments(parser)
+    add_server_arguments(parser)
     work = parser.add_argument_group("what to run")
     work.add_argument("--gate", action="append", default=[], help="only this gate; may be repeated")
     work.add_argument(
@@ -50,11 +52,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    target = target_of(args)
     given = {**vars(args), "gates": args.gate, "scenarios": args.scenario, "builtin": not args.no_builtin}
     request = Request(**named_as_in(Request, given, claims=_claims(args)))
     if args.out is not None:
         check_writable(args.out, args.baseline, args.accept, *args.scenario, *args.claims)
+    target = connected(args, target_of(args))
+    if target is None:
+        return status.INVALID
     try:
         result = perform(target, request, LISTENER._replace(found=_announcer()))
     except Interrupted as interrupted:
