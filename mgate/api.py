@@ -1,19 +1,20 @@
-"""The Python entry point. `mgate run` and `mgate diff` go through it too. `docs/ci.md` is the guide.
-
-What only a scenario, a policy or a saved report needs is imported where it is used, since a run is timed.
-"""
+"""The Python entry point. `mgate run` and `mgate diff` go through it too. `docs/ci.md` is the guide."""
 
 from __future__ import annotations
 
 import os
+import site
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from mgate import gates as all_gates
 from mgate.harness.options import Endpoint, Path, Request, Target, named_as_in, random_seed
+from mgate.harness.paraphrase import expand_probes
 from mgate.harness.session import Listener
 from mgate.harness.suite import run_suite
+from mgate.policy import Decision, Policy, check_comparable, parse_accepted, parse_required
 from mgate.prose import read_sentence
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import GATES
@@ -21,16 +22,16 @@ from mgate.protocol.errors import InputError
 from mgate.protocol.report import shown
 from mgate.protocol.shape import suggest
 from mgate.protocol.verdicts import PASS
+from mgate.reading import naming, read_json, read_text
 from mgate.render.summary import title
 from mgate.render.terminal import render_decision, render_text
 from mgate.render.view import View
 from mgate.saving import write_json
+from mgate.scenarios import keep_apart, parse_document, read_scenario
 from mgate.tap.local import local_endpoint
 from mgate.trials.plan import Plan
 from mgate.trials.trial import Trial
-
-if TYPE_CHECKING:
-    from mgate.policy import Decision, Policy
+from mgate.verify.suite import load_report
 
 __all__ = ["Endpoint", "LayerResult", "Request", "Result", "diff", "load", "perform", "run"]
 
@@ -157,7 +158,7 @@ def run(
         ("explore", explore, 0),
         ("repeat", repeat, 1),
         ("jobs", 1 if jobs is None else jobs, 1),
-        ("turns", 1 if turns is None else turns, 1),
+        ("turns", 0 if turns is None else turns, 0),
     ):
         if type(number) is not int or number < least:
             raise InputError(f"{name} must be a whole number, {least} or more")
@@ -180,7 +181,6 @@ def run(
         given,
         claims=[read_sentence(text) for text in _listed(claims)],
         jobs=jobs or 0,
-        turns=turns or 0,
         **{name: _listed(given[name]) for name in ("gates", "scenarios", "require")},
     )
     return perform(Target(**target), Request(**request), Listener(warn=_warn))
@@ -188,10 +188,6 @@ def run(
 
 def load(path: Path) -> Result:
     """The result in a saved report. Raises ProtocolError unless it verifies in full."""
-    from mgate.policy import check_comparable
-    from mgate.verify.reading import naming
-    from mgate.verify.suite import load_report
-
     if not os.fspath(path):
         raise InputError("the name of a report is empty; give the file that mgate run --out wrote")
     report = load_report(os.fspath(path))
@@ -221,12 +217,8 @@ def read_policy(
     baseline: Path | Result | None, require: Sequence[str] = (), accept: Path | Json | None = None, strict: bool = False
 ) -> Policy:
     """`accept` is a path or parsed content."""
-    from mgate.policy import Policy, parse_accepted, parse_required
-
     required, accepted = parse_required(require), None
     if accept is not None:
-        from mgate.verify.reading import naming, read_json
-
         name = "accept" if isinstance(accept, (dict, list)) else os.fspath(accept)
         if not name:
             raise InputError("the name of the file of accepted failures is empty")
@@ -252,8 +244,6 @@ def _gates(request: Request) -> Sequence[str]:
 
 
 def _own_trials(target: Target, request: Request, seed: int, listener: Listener) -> list[Trial]:
-    from mgate.scenarios import keep_apart
-
     def planned(explore: int) -> list[Trial]:
         plan = Plan(seed, [], list(request.gates), explore, 1, {})
         return [trial for gate in all_gates.CURRENT.values() for trial in all_gates.planned_trials(gate, plan)]
@@ -261,16 +251,11 @@ def _own_trials(target: Target, request: Request, seed: int, listener: Listener)
     files = dict(_scenario(each, number, listener) for number, each in enumerate(request.scenarios, 1))
     own = keep_apart(files, planned(request.explore))
     if request.expand_probes:
-        from mgate.harness.paraphrase import expand_probes
-
         own += expand_probes(target, [*planned(0), *own], seed, listener)
     return own
 
 
 def _scenario(given: Path | Json, number: int, listener: Listener) -> tuple[str, list[Trial]]:
-    from mgate.scenarios import parse_document, read_scenario
-    from mgate.verify.reading import naming, read_text
-
     name = f"scenario {number}" if isinstance(given, dict) else os.fspath(given)
     if not name:
         raise InputError("the name of a scenario is empty; give a JSON or YAML file")
@@ -292,8 +277,6 @@ def _listed(given: Any) -> list[Any]:
 
 
 def _warn(message: str) -> None:
-    import warnings
-
     warnings.warn(f"mgate: {message}", stacklevel=2)
 
 
@@ -316,7 +299,5 @@ def _spec_of(adapter: type) -> str:
 
 def _is_installed(root: str) -> bool:
     """Whether a new process finds the packages in this folder too."""
-    import site
-
     folders = [*site.getsitepackages(), site.getusersitepackages(), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     return root in map(os.path.abspath, folders)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -89,8 +90,6 @@ def _check_folder(path: str, inputs: tuple[str | None, ...]) -> None:
 
 def _replace_folder(target: str, files: dict[str, bytes], old_names: list[str]) -> None:
     """Fill a folder beside `target` and rename it, so that no reader ever meets half of it."""
-    import shutil
-
     draft = _draft_of(target)
     aside = draft.removesuffix(".tmp") + ".old"
     os.mkdir(draft)

@@ -17,6 +17,9 @@ SHARED = ROOT.parent / "shared"
 if str(ROOT) not in sys.path:
     sys.path.insert(0, str(ROOT))
 
+# So that no test writes a key to the home folder.
+os.environ.setdefault("MGATE_OPTIONS_KEY", "the key of the tests")
+
 # What is long by nature runs only with this switch. Without it, a cheap representative does.
 EXHAUSTIVE = bool(os.environ.get("MGATE_EXHAUSTIVE"))
 exhaustive = unittest.skipUnless(EXHAUSTIVE, "MGATE_EXHAUSTIVE is not set")

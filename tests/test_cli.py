@@ -171,3 +171,14 @@ class Selftest(unittest.TestCase):
         names = re.findall(r"`(\w+)`", " ".join(rows))
         self.assertGreater(len(names), 30)
         self.assertEqual(set(names) - set(DEFECTS), set())
+
+
+class StartUp(unittest.TestCase):
+    def test_ctrl_c_while_the_package_loads_is_no_traceback(self):
+        code = """if True:
+            import runpy, signal, sys
+            sys.addaudithook(lambda event, args: args[:1] == ("argparse",) and signal.raise_signal(signal.SIGINT))
+            runpy.run_module("mgate", run_name="__main__")
+        """
+        result = subprocess.run([sys.executable, "-c", code], env=environment(), capture_output=True, text=True)
+        self.assertEqual((result.returncode, result.stderr), (130, "mgate: interrupted\n"))

@@ -20,7 +20,8 @@ SCRIPT = """
 import json, sys
 for line in sys.stdin:
     request = json.loads(line)
-    reply = {"protocol": request["protocol"], "id": request["id"], "ok": True, "result": {"name": "n", "version": "1"}}
+    about = {"name": "n", "version": "1", "disposable": True}
+    reply = {"protocol": request["protocol"], "id": request["id"], "ok": True, "result": about}
     if request["method"] not in ("hello", "setup"):
         %s
     print(json.dumps(reply), flush=True)

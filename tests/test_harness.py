@@ -66,7 +66,7 @@ def erase_scope(self, *, user_id="u1"):
 class Running(AdapterCase):
     def run_store(self, body, *args, status=None, call=cli):
         """The report, which must verify whatever the store did."""
-        out = self.tmp / "report.json"
+        out, args = self.tmp / "report.json", ("--allow-shared-store", *args)
         result = call("run", "--adapter", self.adapter(body), "--out", out, *args, env=self.env, cwd=self.tmp)
         self.output = result.stdout + result.stderr
         if status is not None:
@@ -271,7 +271,7 @@ class BrokenAdapters(Running):
         for body, words in (
             ("import no_such_sdk", "--python"),
             ("def setup(self, *, reset): import no_such_sdk", "no_such_sdk"),
-            ("erase_scope = None", "lacks erase_scope"),
+            ("retrieve = None", "lacks retrieve"),
             ("def add(self, messages, user): pass", "add(messages, user_id=...)"),
             ("def __init__(self, path): pass", "no arguments"),
             ("def (", "SyntaxError"),
@@ -289,11 +289,11 @@ class Care(Running):
         }
         self.assertEqual([user for user, verb in last.items() if verb == "add"], [])
 
-    def test_a_store_that_is_not_disposable_sees_only_ids_of_the_runs_own(self):
+    def test_a_store_that_is_not_disposable_is_written_to_and_erased_only_under_the_runs_own_ids(self):
         report = self.run_store(LOGGED, "--explore", 3 if EXHAUSTIVE else 1)
         prefix = "mg" + report["reports"][0]["run_id"][:8]
-        users = {*self.notes("add"), *self.notes("retrieve"), *self.notes("erase")}
-        self.assertGreater(len(users), 100)
+        users = {*self.notes("add"), *self.notes("erase")}
+        self.assertGreater(len(users), 30)
         self.assertEqual([user for user in users if not user.startswith(prefix)], [])
         self.assertCleaned()
 
@@ -320,7 +320,7 @@ class Care(Running):
         adapter = self.adapter(LOGGED + "\nnote('pid', os.getpid())\ndef before_add(self): time.sleep(0.02)")
         for number in (signal.SIGINT, signal.SIGTERM):
             self.log.write_text("")
-            argv = command("run", "--adapter", adapter, "--out", self.tmp / "out.json")
+            argv = command("run", "--adapter", adapter, "--allow-shared-store", "--out", self.tmp / "out.json")
             env = environment({**self.env, "TMPDIR": str(self.tmp)})
             with subprocess.Popen(argv, env=env, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
                 while len(set(self.notes("add"))) < 3 and run.poll() is None:

@@ -48,7 +48,7 @@ def erase_scope(self, *, user_id):
 
 class Runs(AdapterCase):
     def run_store(self, body, *args, status):
-        out = self.tmp / "report.json"
+        out, args = self.tmp / "report.json", ("--allow-shared-store", *args)
         self.result = cli("run", "--adapter", self.adapter(body), "--out", out, *args, env=self.env, cwd=self.tmp)
         self.assertEqual(self.result.returncode, status, self.result.stdout + self.result.stderr)
         self.assertEqual(cli("verify", out).returncode, 0)

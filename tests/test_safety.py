@@ -6,8 +6,10 @@ import os
 import re
 import shlex
 import sys
+import tempfile
 import time
 import unittest
+from pathlib import Path
 from unittest import mock
 from urllib.parse import quote, quote_plus
 from xml.etree import ElementTree
@@ -15,8 +17,9 @@ from xml.etree import ElementTree
 from support import ROOT, Case, mgate, run_report
 
 from mgate.driver.redaction import Redactor
+from mgate.driver.secrets import options_key
 from mgate.protocol.inert import inert
-from mgate.protocol.options import differing_options, private_form
+from mgate.protocol.options import differing_options, private_form, uncompared_options
 from mgate.render.escape import printable
 
 # The reference store, with a body of the test's own.
@@ -115,7 +118,7 @@ class Redaction(unittest.TestCase):
         for name, value, secret in OPTIONS:
             for built_in in (False, True):
                 redactor = Redactor({name: value}, built_in=built_in)
-                self.assertRegex(redactor.options()[name], r"^<private \d{3}>$")
+                self.assertRegex(redactor.options()[name], r"^<private \w{8}:\w{16}>$")
                 for quoting in QUOTINGS:
                     for quoted in (value, secret):
                         with self.subTest(value=value, quoted=quoting(quoted)):
@@ -153,7 +156,7 @@ class Redaction(unittest.TestCase):
         options = {"index": "hnsw", "infer": "true", "dsn": "host=db password='correct horse'", "word": "hnsw"}
         redactor, settings = Redactor(options), {"index": "hnsw", "infer": True, "dsn": options["dsn"]}
         redactor.publish(settings)
-        hidden = {name: private_form(name, options[name]) for name in ("dsn", "word")}
+        hidden = {name: private_form(name, options[name], options_key()) for name in ("dsn", "word")}
         self.assertEqual(redactor.options(), {**options, **hidden})
         self.assertEqual(redactor.text("no index hnsw"), "no index hnsw")
         self.assertEqual(redactor.value(settings)["dsn"], "host=db password=<redacted>")
@@ -163,18 +166,27 @@ class Redaction(unittest.TestCase):
         self.assertEqual(Redactor(options, built_in=True).options(), options)
         self.assertNotIn("mempalace", Redactor(options).options().values())
 
-    def test_fingerprints_tell_runs_apart_and_do_not_single_out_a_password(self):
-        def recorded(value):
-            return Redactor({"pin": value}).options()
+    def test_fingerprints_tell_runs_apart_and_test_no_guess_without_the_key(self):
+        def recorded(value, key="mine"):
+            with mock.patch.dict(os.environ, MGATE_OPTIONS_KEY=key):
+                return Redactor({"pin": value}).options()
 
         self.assertEqual(differing_options(recorded("4711"), recorded("4711")), [])
         self.assertEqual(differing_options(recorded("4711"), recorded("4712")), ["pin"])
-        for old, differing in (("4711", []), ("<redacted>", []), ("4712", ["pin"])):
-            self.assertEqual(differing_options({"pin": old}, recorded("4711")), differing)
-            self.assertEqual(differing_options(recorded("4711"), {"pin": old}), differing)
         self.assertEqual(differing_options({}, recorded("4711")), ["pin"])
-        fingerprint = recorded("04711")["pin"]
-        self.assertGreater(sum(private_form("pin", f"{guess:05}") == fingerprint for guess in range(100_000)), 50)
+        for guess in ("4711", "4712"):
+            both = recorded("4711"), recorded(guess, "a reader's"), {"pin": guess}
+            self.assertEqual((differing_options(*both), uncompared_options(*both)), ([], ["pin"]))
+            for earlier in ("4711", private_form("pin", "4711")):
+                differing = differing_options({"pin": earlier}, recorded(guess), {"pin": guess})
+                self.assertEqual(differing, [] if guess == "4711" else ["pin"])
+
+    def test_an_accounts_key_is_kept_from_run_to_run_and_from_other_accounts(self):
+        with tempfile.TemporaryDirectory() as folder:
+            with mock.patch.dict(os.environ, MGATE_OPTIONS_KEY="", XDG_STATE_HOME=folder):
+                key = options_key()
+            kept = Path(folder, "mgate", "options.key")
+            self.assertEqual((kept.read_bytes(), kept.stat().st_mode & 0o077), (key, 0))
 
     def test_time_is_linear(self):
         redactor = Redactor({"dsn": "a://b:c@d", "password": "aaa", "other": "aaaaaaa"})

@@ -16,6 +16,7 @@ import asyncio, functools, threading
 from mgate.adapters import MemoryAdapter
 
 class Blocking(MemoryAdapter):
+    disposable = True
     def setup(self, *, reset=True):
         self.erased, self.seen = threading.Event(), []
     def add(self, messages, *, user_id):

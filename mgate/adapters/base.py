@@ -160,6 +160,9 @@ class ChatAdapter(MemoryAdapter):
     It may also have the attributes and the optional methods of `MemoryAdapter`.
     """
 
+    #: About how long one turn takes, for the estimate that a run gives first.
+    turn_seconds: float = 0
+
     def say(self, text: str, *, user_id: str, session_id: str) -> Any:
         """Take one turn of a conversation, and return the reply."""
         raise NotImplementedError

@@ -126,5 +126,6 @@ ATTRIBUTES = {
     "single_user": Attribute(False, bool),
     "scopes": Attribute([], [str]),
     "expiry_step": Attribute(0, float),
+    "turn_seconds": Attribute(0, float),
     "ways": Attribute({}, {str: [str]}),
 }

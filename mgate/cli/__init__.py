@@ -29,13 +29,6 @@ COMMANDS = {
 }
 
 
-class _Help(argparse.HelpFormatter):
-    """A fixed width. To ask the terminal for its own, argparse imports shutil whenever an argument is declared."""
-
-    def __init__(self, prog: str):
-        super().__init__(prog, max_help_position=30, width=100)
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     # Reports are many small objects with no cycles, and searching them for garbage again and again costs a tenth.
     gc.set_threshold(5_000_000)
@@ -62,10 +55,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(argv: Sequence[str]) -> int:
-    """Import only the command that was asked for: start-up time is most of what the small ones cost."""
     if argv and argv[0] in COMMANDS:
         command = importlib.import_module(f"mgate.cli.{argv[0]}")
-        parser = argparse.ArgumentParser(prog=f"mgate {argv[0]}", description=COMMANDS[argv[0]], formatter_class=_Help)
+        parser = argparse.ArgumentParser(prog=f"mgate {argv[0]}", description=COMMANDS[argv[0]])
         command.configure(parser)
         return int(command.execute(parser.parse_args(argv[1:])))
     parser = argparse.ArgumentParser(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 from typing import TextIO
@@ -19,8 +20,6 @@ def say(text: str) -> None:
 
 
 def say_json(value: object, *, indent: int | None = 2) -> None:
-    import json
-
     say(inert(json.dumps(value, indent=indent), "\\u{code:04x}"))
 
 

@@ -9,6 +9,7 @@ from mgate.cli.console import say
 from mgate.driver.built_in import BUILT_IN
 from mgate.protocol.catalog import ALL_CLAUSES, CLAUSES, GATES, LAYERS, layers_of
 from mgate.protocol.errors import InputError
+from mgate.reference.defects import DEFECTS
 
 _DEFECTS = "defects"
 
@@ -69,8 +70,6 @@ def _citation(name: str) -> list[str]:
 
 
 def _defects() -> list[str]:
-    from mgate.reference.defects import DEFECTS
-
     return [
         "Defects of the reference store (mgate run --defects NAME), and the layers that catch them",
         *(f"  {name:<35} {each.mixin.__doc__} [{', '.join(each.layers)}]" for name, each in DEFECTS.items()),

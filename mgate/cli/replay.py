@@ -18,10 +18,11 @@ from mgate.protocol.catalog import LAYERS
 from mgate.protocol.commands import replay_line
 from mgate.protocol.configuration import VERSION, Configuration, differences
 from mgate.protocol.errors import InputError
-from mgate.protocol.options import REPLAYED, is_private_form
+from mgate.protocol.options import REPLAYED, is_private_form, uncompared_options
 from mgate.protocol.report import is_audit
 from mgate.protocol.shape import Record, Table, check_shape, suggest
 from mgate.protocol.verdicts import FAIL, INVALID, PASS
+from mgate.reading import MAX_REPORT_BYTES, naming, read_json
 from mgate.render.escape import printable
 from mgate.render.summary import title
 from mgate.saving import check_writable, write_json
@@ -29,7 +30,6 @@ from mgate.scenarios import FORMAT as SCENARIO_FORMAT
 from mgate.scenarios import load_scenario, scenario_of
 from mgate.trials.index import Index
 from mgate.trials.trial import Trial
-from mgate.verify.reading import MAX_REPORT_BYTES, naming, read_json
 from mgate.verify.suite import verified_report
 
 _SUBJECT = Record(
@@ -121,7 +121,11 @@ def _replay(args: argparse.Namespace, target: Target, recording: _Recording, cho
     trials: dict[int, Trial] = {id(each.trial): each.trial for each in chosen}
     suite = replay(target, list(trials.values()), LISTENER, recording.saving)
     live = conclusions(instances(suite))
-    differing = differences(recording.configuration, Configuration.of(suite), target.options)
+    recorded, replayed = recording.configuration, Configuration.of(suite)
+    differing = differences(recorded, replayed, target.options)
+    unknown = uncompared_options(recorded.table("options"), replayed.table("options"), target.options)
+    if unknown:
+        complain(f"the file's private options cannot be compared with yours here: {', '.join(unknown)}")
     rows = [
         {"layer": layer, "check": name, "recorded": was, "replayed": now, "reproduced": same, "detail": detail}
         for (layer, name), (was, _) in conclusions(chosen).items()
@@ -137,7 +141,7 @@ def _replay(args: argparse.Namespace, target: Target, recording: _Recording, cho
         failing = sum(row["replayed"] == FAIL for row in rows)
         alike = f"{len(rows) - len(changed)} of {len(rows)} conclusions {'are the same' if differing else 'reproduced'}"
         summary = [*_another_configuration(differing), f"{alike} on {title(suite)}; {failing} fail now"]
-        say("\n".join(map(printable, [*(_line(row, differing) for row in listed), *summary])))
+        say("\n".join(map(printable, [*(_line(row, differing, unknown) for row in listed), *summary])))
     now = {row["replayed"] for row in rows}
     if any({row["recorded"], row["replayed"]} == {PASS, FAIL} for row in changed):
         return status.FAILED
@@ -152,13 +156,13 @@ def _another_configuration(differing: dict[str, str]) -> list[str]:
     )
 
 
-def _line(row: Json, differing: dict[str, str]) -> str:
+def _line(row: Json, differing: dict[str, str], unknown: list[str]) -> str:
     name, detail = f"{row['layer']}:{row['check']}", f": {row['detail']}" if row["detail"] else ""
     was, now = row["recorded"], row["replayed"]
     if was == now:
         return f"{'same outcome' if differing else 'reproduced':16}{name} ({now}{detail})"
     # A pass with other options or another adapter says nothing of the store that failed.
-    fixed = ", so it is fixed" if (was, now) == (FAIL, PASS) and set(differing) <= {VERSION} else ""
+    fixed = ", so it is fixed" if (was, now) == (FAIL, PASS) and set(differing) <= {VERSION} and not unknown else ""
     return f"{'other outcome' if differing else 'not reproduced':16}{name} (was {was}, is now {now}{fixed}{detail})"
 
 

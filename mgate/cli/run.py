@@ -7,6 +7,7 @@ from typing import Callable
 
 from mgate.api import Request, Result, perform
 from mgate.cli import status
+from mgate.cli.claims import load_page
 from mgate.cli.connect import add_server_arguments, connected
 from mgate.cli.console import complain, say, say_json, use_colour
 from mgate.cli.policy import add_policy_arguments
@@ -34,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="your own trials, or a MemoryProof scenario; may be repeated. Built-in ones then run only for each --gate",
     )
     work.add_argument("--quick", action="store_true", help="only the trials that find most; it passes no clause")
-    work.add_argument("--turns", type=at_least(1), default=0, metavar="N", help="give an application at most N turns")
+    work.add_argument("--turns", type=at_least(0), metavar="N", help="give an application at most N turns (0: all)")
     work.add_argument("--expand-probes", action="store_true", help="also ask by the chat model's paraphrases")
     work.add_argument("--claim", action="append", default=[], metavar="TEXT", help="a sentence for the claims gate")
     work.add_argument("--claims", action="append", default=[], metavar="FILE", help="a page of them, such as a README")
@@ -93,8 +94,6 @@ def _claims(args: argparse.Namespace) -> list[Reading]:
         raise InputError("--claim is empty; give a sentence, such as 'Facts survive a restart. [C5]'")
     readings = [read_sentence(text) for text in args.claim]
     for path in args.claims:
-        from mgate.cli.claims import load_page
-
         found = load_page(path)
         if not found:
             raise InputError(f"{path} holds no sentence outside code; give --claims a page of prose")

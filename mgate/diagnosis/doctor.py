@@ -27,6 +27,7 @@ from mgate.trials.script import Script, present
 from mgate.trials.trial import CHANNELS, MODEL_CHANNELS, REFUSES, STORAGE_CHANNELS, Check, Predicate, Trial
 
 YES, PARTLY, NO = "yes", "partly", "no"
+_LONGEST_REMARK = 600
 
 
 class Outlook(NamedTuple):
@@ -58,7 +59,8 @@ def diagnose(target: Target, listener: Listener) -> Diagnosis:
     with rig(target._replace(watch_sockets=True), listener) as shared, Session(shared, "doctor") as session:
         run, requests = _take(session, trial)
         # The restart comes afterwards, since the new process knows nothing of the old one's sockets.
-        elsewhere = dict.fromkeys(session.store.environment().get("connections", ()))
+        environment = session.store.environment()
+        elsewhere = dict.fromkeys(environment.get("connections", ()))
         problems = list(_problems(run)) or list(_problems(_take(session, _reopening(fixtures))[0]))
         declared, methods = session.store.declared, set(session.store.methods)
     methods -= {entry.lacks for entry in run.entries.values()}
@@ -66,6 +68,7 @@ def diagnose(target: Target, listener: Listener) -> Diagnosis:
     seen = {name for name, each in sightings.items() if each.at[0] in run.entries and evaluate(each, run).holds}
     if "hits" not in seen and not problems:
         problems.append("a plain fact was written and then not found by its own words, so every trial would be invalid")
+    problems += [session.redactor.secrets(remark)[:_LONGEST_REMARK] for remark in environment.get("remarks", ())]
     unexplained = [] if "hits" in seen else requests
     warnings = [
         *_warnings(declared, methods, seen, list(elsewhere)),

@@ -15,6 +15,7 @@ from mgate.protocol import commands
 from mgate.protocol.canonical import Json
 from mgate.protocol.configuration import Configuration
 from mgate.protocol.verdicts import FAIL, INVALID, PASS, first_of
+from mgate.scenarios.soundness import is_sound
 from mgate.tap.local import is_local
 from mgate.trials.index import Index
 from mgate.trials.trial import Check, Trial
@@ -145,8 +146,6 @@ def _narrowed(failure: Instance) -> Check:
 
     A second step stays if the check would be no sound scenario without it.
     """
-    from mgate.scenarios.soundness import is_sound
-
     check, expect = failure.check, failure.check.expect
     if expect.that == "absent" and failure.marker and not (expect.like or expect.peers):
         for other in (failure.step, *expect.at):

@@ -16,6 +16,7 @@ BUILT_IN = {
     "chroma": ("mgate.stores.chroma:ChromaAdapter", "a Chroma collection"),
     "mcp": ("mgate.mappings.mcp:McpAdapter", "any MCP memory server, from a mapping of its tools"),
     "http": ("mgate.mappings.http:HttpAdapter", "any REST store or chat endpoint, from a mapping of its requests"),
+    "command": ("mgate.mappings.command:CommandAdapter", "a command-line agent, from a preset or a mapping"),
     "zep": ("mgate.stores.zep:ZepAdapter", "Zep Cloud"),
     "mem0-platform": ("mgate.stores.mem0_platform:Mem0PlatformAdapter", "mem0's hosted platform"),
 }

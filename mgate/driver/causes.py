@@ -7,19 +7,12 @@ import sys
 
 from mgate.adapters.base import Refused
 from mgate.driver.frames import CRASHED, REFUSED, UNAVAILABLE, UNEXPLAINED
-from mgate.mappings.failures import blames_input
+from mgate.mappings.failures import BUG, OUTAGE, STATUS
+from mgate.stores.kit.web import blames_input
 
-_OUTAGE = (
-    r"(?i)time[d ]?[- ]?out|rate[_ -]?limit|too many requests|quota|unavailable|overloaded|bad gateway|deadline"
-    r"|connect(?:ion)?[_ ]?(?:error|refused|reset|closed|aborted|failed|lost)|disconnected|broken ?pipe|fetch failed"
-    r"|\bE(?:CONN|PIPE|NOTFOUND)|socket hang up|database is locked|unauthori[sz]ed|authentication"
-)
-_BUG = (
-    r"(?:Key|Index|Attribute|Type|Name|Reference|Syntax|Range|Assertion|ZeroDivision|Recursion|Operational|Programming"
-    r"|Unicode\w*|JSONDecode|Internal\w*|Server)Error|NullPointer|(?i:\bpanic|internal (?:server )?error)"
-)
 _REFUSAL = r"(?i)refus|reject|invalid|validation|ValueError|bad[_ ]?request|not[_ ]allowed|too[_ ](?:long|large)"
-_STATUS = r"(?i)(?:^|status(?:[ _]code)?|http(?: error)?|error code|answered|returned|error:)\W{0,3}([45]\d\d)\b"
+# Said on purpose of a user or a record that is not there, even in a KeyError.
+_NOT_FOUND = r"(?i)\b(?:no such|unknown) (?:user|memory|record)|(?<!module )(?<!command )not[_ ]found\b|no memories"
 # Where a Python adapter's exception was raised. A file's name says nothing of its kind.
 _PLACE = r" \([^()]*, line \d+\)$"
 # Enough of a message to tell its kind.
@@ -35,12 +28,14 @@ def code_of(error: BaseException) -> str:
     if by_status:
         return UNAVAILABLE if by_status == REFUSED and re.search("(?i)quota", message) else by_status
     names = " ".join(each.__name__ for each in kind.__mro__)
-    if re.search(f"{_OUTAGE}|URLError|TransportError", names):
+    if re.search(f"{OUTAGE}|URLError|TransportError", names):
         return UNAVAILABLE
     # A store's own class may only wrap an outage.
     if error.__cause__ and error.__cause__.__cause__ is not error and code_of(error.__cause__) == UNAVAILABLE:
         return UNAVAILABLE
-    if re.search(_BUG, names):
+    if isinstance(error, LookupError) and re.search(_NOT_FOUND, message):
+        return REFUSED
+    if re.search(BUG, names):
         return CRASHED
     said = _of_message(message)
     if said in (UNAVAILABLE, CRASHED):
@@ -59,12 +54,14 @@ def code_in(code: str, message: str) -> str:
 
 
 def _of_message(message: str) -> str:
-    if re.search(_OUTAGE, message):
+    if re.search(OUTAGE, message):
         return UNAVAILABLE
-    status = re.search(_STATUS, message)
+    status = re.search(STATUS, message)
     if status:
         return _of_status(int(status[1]))
-    return CRASHED if re.search(_BUG, message) else REFUSED if re.search(_REFUSAL, message) else UNEXPLAINED
+    if re.search(BUG, message):
+        return CRASHED
+    return REFUSED if re.search(_REFUSAL, message) or re.search(_NOT_FOUND, message) else UNEXPLAINED
 
 
 def _status(error: BaseException) -> int:

@@ -11,7 +11,6 @@ from typing import Any
 
 from mgate.adapters.base import SetupError
 from mgate.adapters.contract import VERBS
-from mgate.driver.causes import code_of
 from mgate.driver.frames import SETUP, UNSUPPORTED
 from mgate.driver.signatures import Offer
 from mgate.stores.kit.loading import load_adapter
@@ -25,6 +24,9 @@ def error_reply(error: BaseException, method: str = "") -> Frame:
     elif isinstance(error, ImportError) and method in ("hello", "setup"):
         code, message = SETUP, f"{error}; install it, or name an interpreter that has it with --python"
     else:
+        # It brings in the HTTP client, which would double the start-up of each of a run's many workers.
+        from mgate.driver.causes import code_of
+
         code = UNSUPPORTED if isinstance(error, NotImplementedError) else code_of(error)
         message, trace = f"{type(error).__name__}: {error}", error.__traceback__
         while trace and trace.tb_next:
@@ -118,6 +120,9 @@ class Host:
     def _environment(self) -> Frame:
         """What freed SQLite pages keep depends on `secure_delete`, which differs between builds."""
         found: Frame = {"python": sys.version.split()[0], "connections": list(self._connections)}
+        # A mapping knows which of its parts have fitted nothing so far.
+        if type(self._adapter).__module__.startswith("mgate.") and hasattr(self._adapter, "remarks"):
+            found["remarks"] = self._adapter.remarks()
         try:
             import sqlite3
         except ImportError:

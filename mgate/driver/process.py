@@ -32,8 +32,9 @@ _END = b"\0the process has ended\n"
 class Call:
     """A request whose reply is awaited. `arrived` is released when the reply is there."""
 
-    def __init__(self, method: str):
+    def __init__(self, method: str, params: Json):
         self.method = method
+        self.params = params
         self.reply: Json | None = None
         self.arrived = threading.Lock()
         self.arrived.acquire()
@@ -79,7 +80,7 @@ class Process:
         """`overlap` counts the calls that are to run at once. Later calls do not wait for one in the `background`."""
         name = str(next(self._ids))
         frame: Json = {"protocol": frames.PROTOCOL, "id": name, "method": method, "params": params}
-        call = self._calls[name] = Call(method)
+        call = self._calls[name] = Call(method, params)
         if overlap > 1:
             frame["overlap"] = overlap
         if background:

@@ -70,7 +70,7 @@ class Redactor:
         return {
             self.published(name): value
             if name in self._public and self.value({name: value}) == {name: value}
-            else private_form(name, value)
+            else private_form(name, value, secrets.options_key())
             for name, value in self._options.items()
         }
 

@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import base64
+import html
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
 from typing import Callable
+from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 Span = tuple[int, int]
 
@@ -31,6 +38,26 @@ _CREDENTIAL = (
 )
 # A library that shortens a key in its message keeps this much of one end, or more.
 _END = 8
+
+
+def options_key() -> bytes:
+    """The key of the fingerprints of private options: the one that the user names, or else this account's own."""
+    if named := os.environ.get("MGATE_OPTIONS_KEY"):
+        return os.fsencode(named)
+    return _kept_key(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"))
+
+
+@cache
+def _kept_key(folder: str) -> bytes:
+    """Where none can be kept, one serves this process alone."""
+    path, fresh = Path(folder, "mgate", "options.key"), os.urandom(32).hex().encode()
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(path, "xb", opener=partial(os.open, mode=0o600)) as file:
+            file.write(fresh)
+    with suppress(OSError):
+        return path.read_bytes().strip() or fresh
+    return fresh
 
 
 def credential_spans(text: str) -> Iterator[Span]:
@@ -83,24 +110,17 @@ def ends_of(parts: Iterable[str]) -> set[str]:
 
 def spellings(secret: str) -> set[str]:
     """A secret as a message may write it: escaped up to twice, as by `repr` inside JSON, or in base 64."""
-    from binascii import b2a_base64
-
     found = {secret}
     for _ in range(0 if secret.isascii() and secret.isalnum() else 2):
         found |= {escape(each) for each in found for escape in _ESCAPES}
     if len(secret) >= 6:
-        found.add(b2a_base64(_bytes(secret), newline=False).decode().rstrip("="))
+        found.add(base64.b64encode(_bytes(secret)).decode().rstrip("="))
     return found - {""}
 
 
 def _readings(value: str) -> set[str]:
     """A value as it was given, and as a parser may have decoded it."""
-    found = {value}
-    if "%" in value or "+" in value:
-        from urllib.parse import unquote, unquote_plus
-
-        found |= {unquote(value), unquote_plus(value)}
-    return found
+    return {value, unquote(value), unquote_plus(value)}
 
 
 def _unquoted(part: str) -> str:
@@ -116,19 +136,6 @@ def _bytes(text: str) -> bytes:
     return text.encode("utf-8", "replace")
 
 
-def _percent(kept: str, space: str = "%20") -> Callable[[str], str]:
-    def encoded(found: re.Match[str]) -> str:
-        return space if found[0] == " " else "%" + _bytes(found[0]).hex("%")
-
-    return lambda text: re.sub(rf"[^A-Za-z0-9_.~{kept}-]", encoded, text)
-
-
-def _markup(text: str) -> str:
-    for char, entity in (("&", "amp"), ("<", "lt"), (">", "gt"), ('"', "quot"), ("'", "#x27")):
-        text = text.replace(char, f"&{entity};")
-    return text
-
-
 _ESCAPES: tuple[Callable[[str], str], ...] = (
     lambda text: repr(text)[1:-1],
     # Beside a double quote, `repr` escapes the single ones.
@@ -140,9 +147,7 @@ _ESCAPES: tuple[Callable[[str], str], ...] = (
     lambda text: text.replace("/", "\\/"),
     lambda text: text.replace("'", "''"),
     lambda text: " ".join(text.split()),
-    _percent(""),
-    _percent("/"),
-    _percent("!*'()"),
-    _percent("", "+"),
-    _markup,
+    *(partial(quote, safe=kept, errors="replace") for kept in ("", "/", "!*'()")),
+    partial(quote_plus, errors="replace"),
+    html.escape,
 )

@@ -6,7 +6,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from mgate.adapters.contract import APPLICATION_REQUIRES, ERASES, STORE_REQUIRES, VERBS, is_application
 from mgate.driver import contract
@@ -26,11 +26,31 @@ _MAX_LOSSES = 2
 
 
 class Losses:
-    """Remembers across gates which methods keep losing the process, so that a hung store costs a few timeouts only."""
+    """Remembers across gates which calls keep losing the process, so that a hung store costs a few timeouts only."""
 
-    def __init__(self) -> None:
-        self.in_a_row: Counter[str] = Counter()
-        self.causes: dict[str, str] = {}
+    def __init__(self, tell: Callable[[str], None]):
+        self._tell = tell
+        self._in_a_row: Counter[str] = Counter()
+        self._causes: dict[str, str] = {}
+
+    def note(self, route: str, cause: str) -> None:
+        if route not in self._causes:
+            self._tell(f"{route}: {cause}; if that happens twice in a row, no trial calls it again")
+        self._in_a_row[route] += 1
+        self._causes[route] = cause
+
+    def forget(self, route: str) -> None:
+        self._in_a_row[route] = 0
+
+    def refuse_if_hopeless(self, route: str, *, cleaning: bool) -> None:
+        """A clean-up gets one more try, since a trial's odd input may have been the cause."""
+        if self._in_a_row[route] >= _MAX_LOSSES + cleaning:
+            raise Broken(f"{self._causes[route]} (twice in a row, so {route} was not called again)")
+
+
+def _route(method: str, params: Json) -> str:
+    """One way that hangs or is missing says nothing of a verb's others."""
+    return f"{method} by {params['way']}" if params.get("way") else method
 
 
 class Place(NamedTuple):
@@ -60,7 +80,7 @@ class Store:
         self._process: Process | None = None
         self._unusable: Fault | None = None
         self._second: Store | None = None
-        self._has_worked: set[tuple[str, str | None]] = set()
+        self._has_worked: set[str] = set()
         self._recent: deque[float] = deque([0.0], maxlen=8)
 
     @property
@@ -97,9 +117,9 @@ class Store:
 
         Any optional parameter of the verb may be passed, whatever the adapter takes.
         """
-        self._ready(method)
-        params = self._fitted(method, params)
-        started, route = time.perf_counter(), (method, params.get("way"))
+        route = _route(method, params)
+        self._ready(method, route)
+        params, started = self._fitted(method, params), time.perf_counter()
         try:
             result = self._exchange(method, params, background=background)
         except Unsupported:
@@ -120,7 +140,7 @@ class Store:
 
     def call_together(self, calls: Sequence[tuple[str, Json]]) -> list[Any]:
         """The result of each call, or its Fault."""
-        process = self._ready(calls[0][0])
+        process = self._ready(calls[0][0], _route(*calls[0]))
         calls = [(method, self._fitted(method, params)) for method, params in calls]
         results: list[Any] = []
         with self._timed():
@@ -196,14 +216,14 @@ class Store:
     def _stopping(self) -> bool:
         return self._stop.requests > self.cleaning
 
-    def _ready(self, method: str) -> Process:
+    def _ready(self, method: str, route: str = "") -> Process:
         if self._stopping():
             raise Stopped
         if self._unusable:
             raise self._unusable
         if method not in self.methods:
             raise Unsupported(method)
-        self._refuse_if_hopeless(method)
+        self._losses.refuse_if_hopeless(route or method, cleaning=self.cleaning)
         if self._process is None:
             try:
                 self._start(reset=not self.declared.durable)
@@ -212,13 +232,9 @@ class Store:
         assert self._process
         return self._process
 
-    def _refuse_if_hopeless(self, method: str) -> None:
-        if self._losses.in_a_row[method] >= _MAX_LOSSES and not self.cleaning:
-            raise Broken(f"{self._losses.causes[method]} (twice in a row, so {method} was not called again)")
-
     def _start(self, *, reset: bool) -> None:
         for method in ("hello", "setup"):
-            self._refuse_if_hopeless(method)
+            self._losses.refuse_if_hopeless(method, cleaning=self.cleaning)
         self.methods.discard("model_reply")
         with self._timed():
             self._process = self.launcher.start(self._place.time_zone)
@@ -261,22 +277,22 @@ class Store:
             )
 
     def _await(self, process: Process, call: Call, timeout: float) -> Any:
-        method, patience = call.method, time.monotonic() + _GRACE_SECONDS
+        method, route, patience = call.method, _route(call.method, call.params), time.monotonic() + _GRACE_SECONDS
         try:
             result = process.result(call, timeout, lambda: self._stopping() and time.monotonic() > patience)
         except ProcessLost as lost:
             if self._process:
                 self._process = None
                 self.crashes.append(f"{method}: {lost}")
-                self._losses.in_a_row[method] += 1
-                self._losses.causes[method] = str(lost)
+                if not self._stopping():
+                    self._losses.note(route, str(lost))
             raise
         except Unsupported:
             # A verb of a step may be unsupported for one call alone, such as an erase within a scope.
             if not VERBS[method].step:
                 self.methods.discard(method)
             raise
-        self._losses.in_a_row[method] = 0
+        self._losses.forget(route)
         return result
 
     @contextmanager

@@ -9,6 +9,8 @@ import json
 import os
 import sys
 import threading
+from binascii import b2a_base64
+from queue import SimpleQueue
 from typing import Any, Callable
 
 from mgate.driver.frames import PROTOCOL
@@ -40,8 +42,6 @@ def _as_text(content: bytes) -> str:
     try:
         return content.decode()
     except UnicodeDecodeError:
-        from binascii import b2a_base64
-
         return f"{content.decode('utf-8', 'replace')}\n{b2a_base64(content, newline=False).decode()}"
 
 
@@ -94,8 +94,6 @@ class Worker:
 
     def _read_aside(self) -> Callable[[], Frame]:
         """`model_reply` comes while the main thread is inside the call that waits for it."""
-        from queue import SimpleQueue
-
         calls: SimpleQueue[Frame] = SimpleQueue()
 
         def read() -> None:

@@ -8,6 +8,7 @@ from mgate.adapters.contract import is_application
 from mgate.driver.faults import Broken, Fault, Raised, Unsupported
 from mgate.driver.interrupts import Stopped
 from mgate.driver.store import Store
+from mgate.trials.entries import REFUSAL
 from mgate.trials.index import Markers
 from mgate.trials.trial import INVALIDATES, PADDING, Step
 
@@ -65,9 +66,7 @@ class Footprint:
                         left.append(f"{user_id}: still served after {_ATTEMPTS} erases")
                 except Fault as fault:
                     breakdowns += isinstance(fault, Broken)
-                    is_thrown_away = isinstance(fault, Unsupported) and store.is_throwaway
-                    if not (is_thrown_away or self._was_refused(store, user_id, fault)):
-                        left.append(f"{user_id}: {fault}")
+                    left.append(f"{user_id}: {fault}")
                 del users[0]
             for method in ("cleanup", "close"):
                 try:
@@ -78,32 +77,37 @@ class Footprint:
                     left.append(f"{method}: {fault}")
         return left + [f"{user_id}: not erased, as the store or the run had stopped" for user_id in users]
 
-    def _was_refused(self, store: Store, user_id: str, fault: Fault) -> bool:
-        """A store that takes an odd id for neither erasing nor reading has stored nothing under it."""
-        if isinstance(fault, Broken) or not self._users[user_id].refusable:
-            return False
-        try:
-            return not _is_served(store, user_id, self._users[user_id])
-        except Fault:
-            return True
-
 
 def _erase(store: Store, user_id: str, user: _User) -> bool:
-    """What an erase returns is no evidence, so a store that outlives the run is asked whether it worked."""
+    """Whether the user is gone. What an erase returns or raises is no evidence, so a store that stays is asked.
+
+    Raises the erase's Fault if there is no telling, or if the user is still served after it.
+    """
     for _ in range(_ATTEMPTS):
-        store.call("erase_scope", user_id=user_id)
-        store.call_if_there("settle")
-        # To ask an application is to give it another turn to keep.
-        if store.is_throwaway or is_application(store.methods):
-            return True
         try:
-            if not _is_served(store, user_id, user):
+            store.call("erase_scope", user_id=user_id)
+            store.call_if_there("settle")
+        except (Raised, Unsupported) as fault:
+            # A store may refuse a user who is erased already.
+            if (store.is_throwaway and fault.cause == REFUSAL) or _is_seen_gone(store, user_id, user):
                 return True
-        except Fault as fault:
-            if isinstance(fault, Broken) or not user.refusable:
-                raise
+            raise
+        if store.is_throwaway or is_application(store.methods) or _is_seen_gone(store, user_id, user):
             return True
     return False
+
+
+def _is_seen_gone(store: Store, user_id: str, user: _User) -> bool:
+    """A store may refuse to read a user who has no memories, or whose odd id it never took."""
+    # To ask an application is to give it another turn to keep.
+    if is_application(store.methods):
+        return user.refusable
+    try:
+        return not _is_served(store, user_id, user)
+    except Raised as fault:
+        if fault.cause == REFUSAL or user.refusable:
+            return True
+        raise
 
 
 def _is_served(store: Store, user_id: str, user: _User) -> bool:

@@ -39,7 +39,7 @@ class Request(NamedTuple):
     strict: bool = False
     quick: bool = False
     #: At most how many turns an application is given, or 0 for all that the trials take.
-    turns: int = 0
+    turns: int | None = None
     own: Sequence[Trial] = ()
     #: For a replay, which has no claims to take it from.
     stated_saving: float | None = None

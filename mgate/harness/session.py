@@ -64,7 +64,8 @@ def rig(target: Target, listener: Listener) -> Iterator[Rig]:
     with deferred_signals() as stop:
         try:
             launcher.warm_up()
-            yield Rig(target, listener, os.urandom(8).hex(), launcher, stop, Losses(), itertools.count())
+            losses = Losses(lambda line: listener.warn(Redactor.of(target).text(line)))
+            yield Rig(target, listener, os.urandom(8).hex(), launcher, stop, losses, itertools.count())
         finally:
             launcher.close()
             listener.progress("")
@@ -95,7 +96,7 @@ class Session:
             workdir = os.path.realpath(tempfile.mkdtemp(prefix="mgate-"))
             stack.callback(shutil.rmtree, workdir, ignore_errors=True)
             self.redactor = Redactor.of(target, workdir)
-            self.tap = Tap(target)
+            self.tap = Tap(target, workdir)
             stack.callback(self.tap.close)
             launcher = Launcher(target.adapter, target.python_before, target.verbose) if self._before else None
             stack.callback(launcher.close) if launcher else None

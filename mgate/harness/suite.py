@@ -33,6 +33,7 @@ from mgate.trials.trial import Trial
 
 _MODEL_KINDS = ("chat", "embedding")
 _BUILT_IN_JOBS = 3
+_FOR_DOCTOR = ("connections", "remarks")
 
 
 class Interrupted(KeyboardInterrupt):
@@ -208,8 +209,7 @@ class _Run:
 
 def _subject(target: Target, session: Session, declared: Declared) -> Json:
     """Whatever changes a verdict, and nothing secret."""
-    environment = session.store.environment()
-    environment.pop("connections", None)
+    environment = {key: each for key, each in session.store.environment().items() if key not in _FOR_DOCTOR}
     adapter = target.adapter if target.adapter in BUILT_IN else declared.adapter or public_name(target.adapter)
     models = {kind: target.models[kind].model if kind in target.models else STUB for kind in _MODEL_KINDS}
     subject = {

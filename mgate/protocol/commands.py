@@ -53,5 +53,5 @@ def recorded_flags(recorded: Configuration) -> Iterator[str]:
         yield from ("--python-before", "EARLIER_PYTHON")
     if recorded.throwaway:
         yield "--disposable"
-    elif recorded.is_built_in and recorded.disposable is False:
+    elif recorded.disposable is False:
         yield "--allow-shared-store"
