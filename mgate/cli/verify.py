@@ -10,17 +10,14 @@ from typing import Any, NamedTuple
 
 from mgate import gates
 from mgate.audit.checking import audit_gaps, check_audit
-from mgate.audit.view import view_of
 from mgate.cli import status
 from mgate.cli.console import complain, say
 from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError, ProtocolError
 from mgate.protocol.report import AUDITED
 from mgate.reading import MAX_REPORT_BYTES, naming, read_json
-from mgate.render.bundle import bundle_files
 from mgate.render.escape import printable
 from mgate.render.summary import title
-from mgate.verify.bundle import check_views, read_bundle
 from mgate.verify.rejudge import Rejudged
 from mgate.verify.reservations import reservations, verdict_in_words
 from mgate.verify.signature import check_signature, read_issuers
@@ -73,6 +70,11 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _verify_folder(args: argparse.Namespace) -> _Account:
+    # Only a bundle needs the renderers, and loading them costs a tenth of the time that a full report takes.
+    from mgate.audit.view import view_of
+    from mgate.render.bundle import bundle_files
+    from mgate.verify.bundle import check_views, read_bundle
+
     bundle = read_bundle(args.file)
     established = [f"The folder holds the files that its checksums list and no others. Bundle hash: {bundle.hash}"]
     if not bundle.is_ours:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Any
 
 Json = dict[str, Any]
@@ -19,6 +20,11 @@ _encode = json.JSONEncoder(
 def canonical(value: object) -> bytes:
     """UTF-8 JSON with sorted keys, no spaces and non-ASCII left as it is."""
     return _encode(value).encode("utf-8", "surrogatepass")
+
+
+def canonical_object(members: Mapping[str, bytes]) -> bytes:
+    """The canonical form of an object, from that of each of its values."""
+    return b"{%b}" % b",".join(canonical(key) + b":" + members[key] for key in sorted(members))
 
 
 def portable_integer(number: int) -> int | str:

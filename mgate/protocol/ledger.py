@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from mgate.protocol.canonical import Json, digest
+from mgate.protocol.canonical import Json, canonical, digest, digest_of
 from mgate.protocol.errors import ProtocolError
 
 GENESIS = "sha256:" + "0" * 64
@@ -25,14 +25,15 @@ def binding(ledger: list[Json]) -> Json:
     return {"entries": len(ledger), "digest": digest(ledger[-1]) if ledger else GENESIS}
 
 
-def walk(ledger: list[Json], bound: Json) -> None:
-    """Raises ProtocolError unless the ledger's chain is whole and the one that `bound` names."""
+def walk(ledger: list[Json], bound: Json) -> bytes:
+    """The ledger's canonical form. Raises ProtocolError unless its chain is whole and the one that `bound` names."""
     if len(ledger) != bound["entries"]:
         raise ProtocolError(f"the ledger has {len(ledger)} entries, but the report binds {bound['entries']} (Rule 4)")
-    prev = GENESIS
+    prev, encoded = GENESIS, list(map(canonical, ledger))
     for index, entry in enumerate(ledger):
         if entry.get("prev") != prev:
             raise ProtocolError(f"the ledger's chain breaks at entry {index} (Rule 4)")
-        prev = digest(entry)
+        prev = digest_of(encoded[index])
     if prev != bound["digest"]:
         raise ProtocolError("the ledger does not end in the digest that the report binds (Rule 4)")
+    return b"[%b]" % b",".join(encoded)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mgate.protocol.canonical import Json, digest
+from mgate.protocol.canonical import Json, canonical, canonical_object, digest, digest_of
 from mgate.protocol.catalog import CLAUSES
 from mgate.protocol.shape import Record, Table
 from mgate.protocol.verdicts import (
@@ -108,8 +108,10 @@ def gate_digest(report: Json) -> str:
     return digest({field: report[field] for field in _DIGESTED if field in report})
 
 
-def suite_digest(suite: Json) -> str:
-    return digest({field: value for field, value in suite.items() if field != "digest"})
+def suite_digest(suite: Json, **encoded: bytes) -> str:
+    """`encoded` has the canonical form of any field for which that is at hand. The ledgers are most of a file."""
+    fields = {field: encoded.get(field) or canonical(value) for field, value in suite.items() if field != "digest"}
+    return digest_of(canonical_object(fields))
 
 
 def gate_verdict(layers: list[Json]) -> str:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from mgate.protocol import ledger
 from mgate.protocol.absolutes import absolute_word
-from mgate.protocol.canonical import Json, canonical
+from mgate.protocol.canonical import Json, canonical, canonical_object
 from mgate.protocol.errors import ProtocolError
 from mgate.protocol.report import (
     PROTOCOL,
@@ -43,7 +43,7 @@ def validate_suite(suite: Json) -> None:
     require(gates, "the report holds no gate")
     require(len(set(gates)) == len(gates), "a gate is repeated")
     require(set(gates) == set(suite["ledgers"]), "the gates and the ledgers do not pair up (Rule 4)")
-    layers = layers_by_name(reports)
+    layers, walked = layers_by_name(reports), {}
     for report in reports:
         validate_gate(report, layers)
         with within(f"gate {report['gate']}"):
@@ -61,10 +61,11 @@ def validate_suite(suite: Json) -> None:
                 report["certified"] or not (report["issued_by"] or report["signature"]),
                 "it is not certified, yet it names an issuer or carries a signature (Rule 5)",
             )
-            ledger.walk(suite["ledgers"][report["gate"]], report["ledger"])
+            walked[report["gate"]] = ledger.walk(suite["ledgers"][report["gate"]], report["ledger"])
     for field, derived in (("aggregate", aggregate(reports)), ("clauses", clauses(reports))):
         require(canonical(suite[field]) == canonical(derived), f"{field} does not follow from the gates (Rule 1)")
-    require(suite["digest"] == suite_digest(suite), "the file's digest does not match its content")
+    found = suite_digest(suite, ledgers=canonical_object(walked))
+    require(suite["digest"] == found, "the file's digest does not match its content")
 
 
 def validate_gate(report: Json, other_layers: dict[str, Json]) -> None:

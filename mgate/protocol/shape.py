@@ -125,6 +125,8 @@ def _check_record(value: Any, shape: Record) -> None:
     fields = shape.fields
     for key, item in value.items():
         inner = fields.get(key)
+        if type(item) is inner:
+            continue
         if inner is None:
             if shape.extensible:
                 continue
