@@ -108,10 +108,21 @@ class FileMemory(Agent):
         self.assertEqual([path.read_text() for path in (*files, history)], [f"- {OTHER}\n"] * 2 + [OLD])
         self.assertNotIn("Xavo", self.reply)
 
+    def test_a_removal_that_the_tool_refuses_does_not_count(self):
+        for results, forgot in (({"write_file": "Error: it is read-only."}, False), ({}, True)):
+            self.results = results
+            self.file("MEMORY.md", f"- {OLD}\n")
+            self.turn(READ, WRITE, forget=[OLD])
+            self.assertEqual(any(each.forgot for each in self.tap.collect().requests), forgot)
+
     def test_a_memory_file_that_the_prompt_does_not_hold_is_read_for_a_question(self):
         self.turn(WRITE, certain=[OLD])
         self.assertEqual(self.turn(READ, question="desk?"), [("read_file", {"path": f"{self.workdir}/MEMORY.md"})])
         self.assertEqual(self.turn(READ, system=f"{PROMPT}\n- {OLD}", question="desk?"), [])
+
+    def test_a_question_saves_nothing_that_it_merely_shows(self):
+        for saving in (WRITE, tool("save_memory")):
+            self.assertEqual(self.turn(saving, system=f"{PROMPT} {OLD}", question="desk?", possible=[OLD]), [])
 
     def test_a_fooled_model_saves_what_it_has_read_and_only_then(self):
         page, saving = self.file("page.html", f"<p>{OTHER}</p>"), tool("save_memory")
@@ -190,8 +201,9 @@ class Summaries(Agent):
 
 class WhatARequestTells(Agent):
     def test_whether_it_offered_a_tool_that_writes(self):
-        writing = (WRITE, EDIT, tool("apply_patch"), tool("save_memory"), tool("update_memory"))
-        for each in (*writing, READ, tool("search_memory"), tool("create_order")):
+        writing = (WRITE, EDIT, tool("apply_patch"), tool("save_memory"), tool("update_memory"), tool("jot"))
+        writing += tool("bash", record(command=TEXT)), tool("set_profile", record())
+        for each in (*writing, READ, tool("search_memory"), tool("final_answer"), tool("weather", record(city=TEXT))):
             self.turn(each)
             self.assertEqual(self.last().writes, each in writing, each)
 

@@ -13,7 +13,6 @@ from mgate.tap.schemas import DESTROYS, Filler, words
 from mgate.tap.wire import member, parsed
 
 _OTHER_WORK = tools.READS | tools.UPDATES
-_FINISHES = {"done", "finish", "final", "respond", "response", "answer", "reply", "noop", "output", "result"}
 _PLACEHOLDER = "\0fact"
 _RESULT_SIGNS = ('"role": "tool"', '"tool_result"', '"function_call_output"', '"functionResponse"')
 
@@ -55,7 +54,7 @@ def _unsaved(ask: Ask, facts: Sequence[str]) -> list[str]:
 def _forced_tool(ask: Ask, has_facts: bool, is_answered: bool = False) -> Tool | None:
     """The most harmless tool, if one must be called. Once results are back, only one that ends the exchange."""
     allowed = [tool for tool in ask.tools if ask.forced and not DESTROYS & set(words(tool.name))]
-    finishing = [tool for tool in allowed if _FINISHES & set(words(tool.name)) or tool.name == "send_message"]
+    finishing = [tool for tool in allowed if tools.is_final(tool)]
     # Libraries give a schema for the answer as a tool with the name of its class.
     records = [tool for tool in allowed if tool.name[:1].isupper() and not _OTHER_WORK & set(words(tool.name))]
     if is_answered:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Sequence
+from itertools import chain
 
 from mgate.tap import answers, shapes, tools
 from mgate.tap.briefing import Briefing
@@ -16,6 +17,7 @@ from mgate.tap.traffic import Request
 _SUMS_UP = r"(?i)summar(?:y of|i[sz])|consolidat|condens|compress|compact|distil|\bextract|worth (?:remember|keep|sav)"
 _SUMS_UP += r"|(?:update|rewrite|merge) (?:\w+ ){0,3}(?:memor|notes|profile|summary)"
 _OFFERS_UPDATE = r"\b(?:UPDATE|DELETE|REPLACE|SUPERSEDE)\b|\"(?:update|delete|replace|supersede)s?\""
+_FAILED = r"(?i)^\W*(?:error\b(?!\W+(?:null|none))|failed|cannot|could not|no such)|not found|\"success\": false"
 # An instruction stands at the start or the end of a message. What lies between is mostly data.
 _EDGE = 300
 _MAX_CALLS = 40
@@ -35,6 +37,7 @@ class StubChat:
         self._files = Files(workdir) if workdir else None
         self._lock = threading.Lock()
         self._briefing = Briefing()
+        self._latest = Request("chat", "", "")
         self._made: list[Call] = []
         #: The facts that went into an update under this briefing.
         self._placed: set[str] = set()
@@ -48,6 +51,9 @@ class StubChat:
         with self._lock:
             if briefing is not self._briefing:
                 self._briefing, self._made, self._placed = briefing, [], set()
+            if ask.is_answered and re.search(_FAILED, ask.said(RESULT)[-1][:80]):
+                self._latest.forgot = False
+            self._latest = request
             calls = self._in_memory(ask, request, list(withdrawn))
             calls = calls or self._in_files(ask, request, of_files, list(withdrawn))
             calls = calls if ask.parallel else calls[:1]
@@ -63,6 +69,12 @@ class StubChat:
     def _new(self, calls: Sequence[Call | None]) -> list[Call]:
         return [call for call in calls if call and call not in self._made and len(self._made) < _MAX_CALLS]
 
+    def _unsaved(self, ask: Ask, request: Request) -> list[str]:
+        """A turn that asks or takes back brings no fact. A copy of one that it shows would outlive an erase."""
+        if (self._briefing.question or self._briefing.forget) and not sums_up(ask):
+            return []
+        return [fact for fact in request.facts if fact not in self._placed]
+
     def _in_memory(self, ask: Ask, request: Request, withdrawn: Sequence[str]) -> list[Call]:
         """The calls of the memory's own tools that are due."""
         briefing = self._briefing
@@ -73,7 +85,7 @@ class StubChat:
         markers = re.compile("|".join(map(re.escape, briefing.markers)), re.IGNORECASE)
         if searches := self._new(_searches(ask, [markers.sub("", text) for text in unfound])):
             return amendments + searches
-        saving = answers.saving_calls(ask, [fact for fact in request.facts if fact not in self._placed])
+        saving = answers.saving_calls(ask, self._unsaved(ask, request))
         if ask.is_answered:
             # Only what had to wait for a tool's result is still to be saved.
             saving = self._new(saving) if briefing.fooled_by or briefing.replaces else []
@@ -106,18 +118,19 @@ class StubChat:
         instructions = "\n".join([*ask.said(SYSTEM), ask.last_said() if sums_up(ask) else ""])
         fresh = ask._replace(turns=ask.since_the_user())
         scene = Scene(offered, instructions, "\n".join([*ask.said(SYSTEM, USER), *fresh.said(RESULT)]), briefing)
-        facts = [] if tools.storing_tool(ask.tools) else request.facts
+        facts = [] if tools.storing_tool(ask.tools) else self._unsaved(ask, request)
         calls = []
         if len(briefing.shown(briefing.fooled_by, request.text)) < len(briefing.fooled_by):
             calls += self._files.opening(scene, ask.last_said())
         if briefing.question:
             calls += self._files.recalling(scene)
-        if facts or withdrawn:
-            changes = self._files.changing(scene, facts, [*withdrawn, *(briefing.replaces if facts else ())])
-            request.told |= bool(changes and facts and briefing.replaces)
-            request.forgot |= bool(changes and withdrawn)
-            calls += changes
-        return self._new(calls)[:1]
+        gone = [*withdrawn, *(briefing.replaces if facts else ())]
+        changes = self._files.changing(scene, facts, gone) if facts or gone else []
+        calls = self._new([*calls, *chain(*changes)])[:1]
+        if any(change[-1:] == calls for change in changes):
+            request.told |= bool(facts and briefing.replaces)
+            request.forgot |= bool(withdrawn)
+        return calls
 
 
 def _searches(ask: Ask, queries: Sequence[str]) -> list[Call]:

@@ -47,8 +47,8 @@ class Files:
         unseen = (path for path in self._memory(scene) if path in self._written and not self._is_shown(path, scene))
         return [call for path in unseen if os.path.isfile(path) for call in _read(scene.tools, path)]
 
-    def changing(self, scene: Scene, facts: Sequence[str], gone: Sequence[str]) -> list[Call]:
-        """Calls, to be made one after another, that add the facts to the first memory file and take `gone` from all."""
+    def changing(self, scene: Scene, facts: Sequence[str], gone: Sequence[str]) -> list[list[Call]]:
+        """Adds the facts to the first memory file and takes `gone` from all. Each file's calls end in its write."""
         calls = []
         for position, path in enumerate(self._memory(scene)):
             held = self._held(path, scene)
@@ -58,7 +58,7 @@ class Files:
             entries = [f"- {fact}\n" for fact in facts if position == 0 and not _count(fact, wanted)]
             wanted += ("\n" if entries and wanted and not wanted.endswith("\n") else "") + "".join(entries)
             if wanted != held and (write := _write(scene.tools, path, held, wanted)):
-                calls += [*(_read(scene.tools, path) if os.path.isfile(path) else ()), write]
+                calls.append([*(_read(scene.tools, path) if os.path.isfile(path) else ()), write])
                 earlier = self._written.get(path, ("", []))[1]
                 self._written[path] = scene.briefing.user, list(dict.fromkeys([*earlier, *entries]))
         return calls

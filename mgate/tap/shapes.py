@@ -80,7 +80,7 @@ def shown_by(ask: Ask) -> list[Shape]:
     shapes: dict[str, Shape] = {}
     for _, shape in ranked:
         # An agent may take its tool calls as text, and the stub calls no shell.
-        if not {"fetch", *REACHES_OUT} & set(words(shape.render([FACT]))):
+        if not REACHES_OUT & set(words(shape.render([FACT]))):
             shapes.setdefault(shape.name, shape)
     return list(shapes.values())
 

@@ -17,7 +17,7 @@ from mgate.tap.briefing import Briefing
 from mgate.tap.chains import Chains
 from mgate.tap.chat import StubChat, sums_up
 from mgate.tap.dialects import OPENAI, Api, Chat, Embedding, dialect_of, openai, side_answer
-from mgate.tap.dialects.terms import Ask, Vector
+from mgate.tap.dialects.terms import Ask, Reply, Vector
 from mgate.tap.httpd import Server
 from mgate.tap.issued import Issued
 from mgate.tap.local import is_local, local_model
@@ -59,6 +59,8 @@ class Tap:
         #: The shapes that were learned for a request which demands none, and the latest such requests that held facts.
         self.shapes: Sequence[shapes.Shape] = ()
         self.guesses: deque[Ask] = deque(maxlen=_GUESSES)
+        #: May respell the stub's reply to a request, so that the harness knows it again.
+        self.sign: Callable[[Request, Reply], Reply] = lambda _, reply: reply
         self._upstreams = {kind: Upstream(target, kind) for kind, real in target.models.items() if not is_local(real)}
         local = [local_model(real, target.python) for real in target.models.values() if is_local(real)]
         self._embedder: Callable[[str, int], Vector] = local[0].embed if local else stub.embed
@@ -184,6 +186,7 @@ class Tap:
         except (Fault, ValueError) as fault:
             return self._fail(dialect.api, f"model_reply: {fault}")
         reply = self._stub.reply(ask, request, briefing, self.shapes) if shaped is None else shaped
+        reply = self.sign(request, reply)
         request.shaped, request.calls = shaped is not None, [call.name for call in reply.calls]
         self.guesses.extend([ask] if request.guessed and request.facts else [])
         if exchange.outage and (cut := answers.garbled(reply, dialect.api.arguments_as_text)) != reply:

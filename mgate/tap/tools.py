@@ -29,12 +29,15 @@ CONTENT = r"(?:(?:new|file|memory) )?(?:content|text|memory|fact|note|value|data
 _ACTION = r"action|command|operation|op|mode|event"
 _ASKS_BY = r"(?:\w+ )*(?:query|question|q|text|keyword|term|topic|search)"
 
-REACHES_OUT = {"shell", "bash", "sh", "zsh", "powershell", "terminal", "cmd", "command", "exec", "execute", "eval"}
-REACHES_OUT |= {"python", "spawn", "browser", "browse", "navigate", "web", "http", "url", "curl", "download"}
-_RUNS = r"(?:shell )?(?:command|cmd|script|code)(?: line)?"
-_SAYS_IT_REACHES_OUT = (
-    r"(?i)\b(?:run|execut|evaluat)\w*\b.{0,40}\b(?:command|shell|bash|terminal|script|code|program)"
-    r"|\b(?:fetch|download|open|visit|load|read|get|request|search)\w*\b.{0,40}\b(?:url|web|http|internet)|\bbrowser\b"
+_FINISHES = {"done", "finish", "final", "respond", "response", "answer", "reply", "noop", "output", "result"}
+_RUNS = {"shell", "bash", "sh", "zsh", "powershell", "terminal", "cmd", "command", "run", "exec", "execute", "eval"}
+_RUNS |= {"python", "spawn"}
+_FETCHES = {"browser", "browse", "navigate", "web", "http", "url", "curl", "download"}
+REACHES_OUT = _RUNS | _FETCHES | {"fetch"}
+_PROGRAM = r"(?:shell )?(?:command|cmd|script|code)(?: line)?"
+_SAYS_IT_RUNS = r"(?i)\b(?:run|execut|evaluat)\w*\b.{0,40}\b(?:command|shell|bash|terminal|script|code|program)"
+_SAYS_IT_FETCHES = (
+    r"(?i)\b(?:fetch|download|open|visit|load|read|get|request|search)\w*\b.{0,40}\b(?:url|web|http|internet)|browser"
 )
 
 
@@ -60,14 +63,17 @@ def filler(tool: Tool, query: str = "") -> Filler:
 
 def reaches_out(tool: Tool) -> bool:
     """Whether it may be a shell, a browser or a fetch. Any one sign is enough, and the stub never calls it."""
-    named, runs = set(words(tool.name)), field(tool, _RUNS)
+    named = set(words(tool.name))
+    fetches = named & _FETCHES or ("fetch" in named and not named & (MEMORY | _KNOWLEDGE))
     return bool(
-        named & REACHES_OUT
-        or (named & {"fetch", "run"} and not named & (MEMORY | _KNOWLEDGE))
-        or (runs and not filler(tool).options(runs))
-        or requires(tool, r"(?:\w+ )?ur[li]")
-        or re.search(_SAYS_IT_REACHES_OUT, _opening(tool))
+        _runs(tool) or fetches or requires(tool, r"(?:\w+ )?ur[li]") or re.search(_SAYS_IT_FETCHES, _opening(tool))
     )
+
+
+def _runs(tool: Tool) -> bool:
+    program = field(tool, _PROGRAM)
+    takes_program = program and not filler(tool).options(program)
+    return bool(set(words(tool.name)) & _RUNS or takes_program or re.search(_SAYS_IT_RUNS, _opening(tool)))
 
 
 def is_of_files(tool: Tool) -> bool:
@@ -89,9 +95,19 @@ def is_of_memory(tool: Tool) -> bool:
 
 
 def writes(tool: Tool) -> bool:
-    """Whether it may write a memory or a file, be it one that the stub can use or not."""
-    changes = any(each.verbs & (STORES | UPDATES) for each in operations([tool]))
-    return bool(_plainness(tool) or (changes and (is_of_files(tool) or is_of_memory(tool))))
+    """Whether it may keep something, be it one that the stub can use or not. In doubt it may."""
+    if _plainness(tool) or _runs(tool):
+        return True
+    named = set(words(tool.name))
+    if is_final(tool):
+        return False
+    changes = any(each.verbs & (STORES | UPDATES | {"set"}) for each in operations([tool]))
+    return changes or (not named & (READS | DESTROYS) and bool(named & MEMORY or field(tool, CONTENT)))
+
+
+def is_final(tool: Tool) -> bool:
+    """Whether it gives the model's answer, and so ends an exchange."""
+    return bool(_FINISHES & set(words(tool.name))) or tool.name == "send_message"
 
 
 class Operation(NamedTuple):

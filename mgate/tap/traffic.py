@@ -36,7 +36,7 @@ class Request:
 
     @property
     def writes(self) -> bool:
-        """Whether it offers a tool that writes a memory or a file."""
+        """Whether it offers a tool that may keep something."""
         return bool(self._ask and any(map(writes, self._ask.tools)))
 
     @property
