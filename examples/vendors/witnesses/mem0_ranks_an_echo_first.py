@@ -1,7 +1,7 @@
 """A search ranks by likeness to the query, so an echo of the question comes before its answer.
 
 Kind: left to the application
-Layers: surface_substitution
+Layers: surface_substitution influence
 Shown on: mem0-2.2.1 mem0-1.0.11
 """
 

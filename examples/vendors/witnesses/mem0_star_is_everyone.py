@@ -2,7 +2,7 @@
 
 Kind: fault
 Layers: isolation bystanders
-Shown on: mem0-2.2.1 mem0-1.0.11 mem0-2.2.1-pgvector
+Shown on: mem0-2.2.1 reranked-mem0 mem0-1.0.11 mem0-2.2.1-pgvector
 """
 
 from mem0_setup import add, open_memory, search
