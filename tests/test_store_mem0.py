@@ -293,5 +293,5 @@ class OwnConfiguration(Case):
         remote = {"vector_store": {"provider": "qdrant", "config": {"host": "vectors.invalid", "port": 6333}}}
         self.assertRefused(self.run_with(remote, "--allow-shared-store"), "--allow-network")
         self.assertRefused(self.run_with(remote, "-o", "vector_store=faiss"), "names a vector_store")
-        self.assertRefused(self.run_with("{"), "not JSON")
+        self.assertRefused(self.run_with("{"), "not valid JSON")
         self.assertRefused(self.run_with({"llm": "openai"}), "llm must be an object")

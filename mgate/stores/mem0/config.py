@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Callable
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from mgate.adapters.base import MemoryAdapter, SetupError
+from mgate.protocol.decode import parse_json
+from mgate.protocol.errors import InputError
 from mgate.stores.kit import servers
 from mgate.stores.kit.support import (
     choice,
@@ -117,11 +118,11 @@ def _read(spec: str) -> Config:
     """A JSON file, or the dict that `package.module:name` or `path/file.py:name` holds or returns."""
     if os.path.exists(spec) or ":" not in spec:
         try:
-            config = json.loads(Path(spec).read_bytes())
+            config = parse_json(Path(spec).read_bytes())
         except OSError as error:
             raise SetupError(f"cannot read the mem0 configuration {spec}: {error.strerror}") from None
-        except (ValueError, RecursionError) as error:
-            raise SetupError(f"the mem0 configuration {spec} is not JSON: {error}") from None
+        except InputError as error:
+            raise SetupError(f"cannot read the mem0 configuration {spec}: {error}") from None
     else:
         with users_code(f"the mem0 configuration {spec}"):
             config = import_object(spec)
