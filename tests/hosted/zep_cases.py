@@ -1,6 +1,7 @@
 """Run by test_store_zep.py, once in each SDK's interpreter."""
 
 import os
+from threading import Timer
 
 from api_tables import unnamed_ways
 from support import Case
@@ -86,6 +87,16 @@ class ZepCalls(contract.Calls, Case):
         store.add([{"role": "user", "content": FACT}], user_id="ann")
         self.fake.users["ann"]["episodes"].clear()
         self.assertRaisesRegex(ServerError, "ended as (lost|failed)", store.settle)
+
+    def test_a_deletion_that_goes_on_after_its_answer_is_waited_for(self):
+        store = self.open()
+        (record,) = remember(store, FACT)
+        remove = self.fake.remove
+        self.fake.remove = lambda episode: Timer(0.2, remove, [episode]).start()
+        if "zep-cloud 4" in store.version:
+            self.fake.remove = remove  # Its task says when it is done.
+        store.erase_record(memory_id=record)
+        self.assertEqual(self.fake.holdings(), {"ann": []})
 
     def test_the_sdks_own_variable_does_not_redirect_the_run(self):
         os.environ["ZEP_API_URL"] = f"{self.fake.url}/elsewhere"

@@ -6,7 +6,8 @@ returns the episode's id and a `job`, whose `outcome` comes once the episode has
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +15,7 @@ from mgate.stores.kit.remote import unless_missing, wait_for
 from mgate.stores.kit.web import ServerError
 
 PAGE = 50
+_DELETION_SECONDS = 30
 READS = r".*/(graph/search|graph/\w+/user/.+|search/\w+|list|context|users/lookup)"
 SUCCEEDED, LOST = "succeeded", "lost"
 
@@ -74,9 +76,16 @@ class V2:
 
     def delete_episode(self, graph: str, episode: str) -> None:
         self._zep.graph.episode.delete(episode)
+        self._await_end_of(lambda: self.episode(graph, episode))
 
     def delete_user(self, user_id: str) -> None:
         self._zep.user.delete(_segment(user_id))
+        self._await_end_of(lambda: self.find(user_id))
+
+    def _await_end_of(self, get: Callable[[], object]) -> None:
+        """A deletion has no task here, and may go on after its answer. One that never ends is for the gates to see."""
+        with suppress(ServerError):
+            wait_for(lambda: not unless_missing(get, self.ping), min(self._seconds, _DELETION_SECONDS), "a deletion")
 
 
 class V4:
