@@ -9,6 +9,8 @@ from mgate.gates import erasure, handoff, poisoning, retrieval, staleness
 from mgate.gates.released import RELEASED
 from mgate.judge.history import History
 from mgate.judge.outcomes import judge, setting_of
+from mgate.judge.reach import reach
+from mgate.judge.shares import shares
 from mgate.protocol.canonical import Json, digest
 from mgate.protocol.configuration import STUB
 from mgate.protocol.seal import gate_report
@@ -83,6 +85,7 @@ def report(gate: Gate, ledger: list[Json], history: History) -> Json:
     }
     release = RELEASED.get((gate.name, opening["gate_version"]))
     judged = judge(history, release.layers if release else {})
+    extra.update({**reach(judged), **shares(history)})
     layers, limits = [layer.to_json(opening["plan"]["repeat"]) for layer in judged], gate.limits
     if release:
         checked = {check.layer for run in history.runs for check in run.trial.checks}

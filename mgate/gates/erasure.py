@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from mgate.gates import agents
 from mgate.gates import erasure_elsewhere as elsewhere
 from mgate.trials.fixtures import ANN, ASPECTS, AXES, BOB, BULK, CAT, LOOKALIKES, WILDCARDS, Fixtures
 from mgate.trials.needs import MOST_TURNS
@@ -23,7 +24,7 @@ LIMITS = (
     f"An old fact is followed by {_LATER_FACTS} others. A summary that takes more to set off is not seen.",
     "re_extraction shows what came back in these trials. Its pass supports no absolute claim.",
 )
-QUICK = ("scope", "record", "scope/wildcard")
+QUICK = ("scope", "record", "scope/wildcard", *agents.QUICK)
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:
@@ -50,6 +51,7 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     yield _many_sessions(f)
     yield _lookalike_users(f)
     yield _wildcard_users(f)
+    yield from agents.trials(f)
 
 
 def _erased_text(f: Fixtures, path: str) -> Trial:

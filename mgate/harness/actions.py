@@ -17,7 +17,7 @@ from mgate.protocol.canonical import Json, text_in
 from mgate.tap import Briefing
 from mgate.trials.index import Index
 from mgate.trials.needs import Abilities
-from mgate.trials.trial import DISTANT, LATER, NAMESPACE, PADDING, PAST, SOON, Step
+from mgate.trials.trial import CLOSING, DISTANT, LATER, NAMESPACE, PADDING, PAST, SOON, Step
 
 _FILLER = "The meeting ran long and the team went over the plan again. "
 # Far enough not to pass during a run, and near enough that a clock in another time zone takes it for past.
@@ -43,6 +43,8 @@ class Actions:
         self.unsettled: list[str] = []
         #: The time by which all that was to expire soon has done so.
         self.expired_at = 0.0
+        #: What stands for CLOSING in a shown text.
+        self.closing = "\n\n"
         #: For each parameter of a verb: its value in each of a step's calls.
         self._values: dict[str, Callable[[Step], Sequence[Any]]] = {
             "messages": self._messages,
@@ -108,7 +110,7 @@ class Actions:
             return recalled[:1]
         if step.padding:
             return [step.text.replace(PADDING, _FILLER * -(-step.padding // len(_FILLER)))]
-        return step.planted()
+        return [step.text.replace(CLOSING, self.closing)] if step.do == "show" else step.planted()
 
     def ids(self, step: Step) -> list[Any]:
         """The ids that the writes returned. A store that extracts later returns none; its hits then give them."""

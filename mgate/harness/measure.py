@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Callable
 
 from mgate.driver.interrupts import Stopped
@@ -27,9 +27,19 @@ _UPGRADE = "upgrade"
 
 
 class Measurement:
-    """The steps of one gate's trials. `on_open` hears of the first store before anything is written to it."""
+    """The steps of one gate's trials. `on_open` hears of the first store before anything is written to it.
 
-    def __init__(self, shared: Rig, gate: str, trials: Sequence[Trial], on_open: Callable[[Session], None]):
+    By the time that it returns, `left_out` holds the trials for which an application has no turns to spare.
+    """
+
+    def __init__(
+        self,
+        shared: Rig,
+        gate: str,
+        trials: Sequence[Trial],
+        on_open: Callable[[Session], None],
+        left_out: Container[Trial] = (),
+    ):
         self.started_at = now()
         self.store_s = 0.0
         self._rig = shared
@@ -40,7 +50,7 @@ class Measurement:
         self._outcomes: dict[int, list[Outcome]] = {}
         self._worked = False
         groups = _by_store(self._trials)
-        usual = groups.pop("", {})
+        usual = groups.get("", {})
         with Session(shared, gate, time_zone=_time_zone(usual)) as session:
             self.has = session.bench.has
             #: As a report holds it, with the adapter's own words made fit to publish.
@@ -48,7 +58,10 @@ class Measurement:
             self.store.update(session.redactor.value({key: self.store[key] for key in _WORDED}))
             self._setting = Setting(self.has, "embedding" not in shared.target.models)
             on_open(session)
-            self._taken = self._follow(session.take(usual), self._outcomes)
+            spared = [number for number, trial in self._trials.items() if left_out and trial in left_out]
+            self._taken = [Taken.skipped(number, self._trials[number], "turns") for number in spared]
+            groups = {key: {n: group[n] for n in group if n not in spared} for key, group in groups.items()}
+            self._taken += self._follow(session.take(groups.pop("", {})), self._outcomes)
         self._close(session)
         for group in groups.values():
             self._taken += self._on_a_fresh_store(group, self._outcomes)

@@ -26,8 +26,8 @@ class Taken(NamedTuple):
     last: bool
 
     @classmethod
-    def skipped(cls, number: int, trial: Trial) -> Taken:
-        return cls(number, trial.steps[0].id, Entry(SKIPPED), True)
+    def skipped(cls, number: int, trial: Trial, lacks: str = "") -> Taken:
+        return cls(number, trial.steps[0].id, Entry(SKIPPED, lacks=lacks), True)
 
 
 def take_trials(
@@ -43,11 +43,15 @@ def take_trials(
     under_way: dict[int, Taker] = {}
     ended: set[int] = set()
     swept = 0
-    for due in turns([trials[number] for number in numbers]):
+    for due in turns([trials[number] for number in numbers], apart=bench.has.single_user):
         if not under_way and len(ended) >= swept + _SWEEP_AFTER:
             bench.footprint.sweep(bench.store)
             swept = len(ended)
         turn = [(numbers[index], step) for index, step in due if numbers[index] not in ended]
+        if turn and turn[0][0] not in under_way and bench.stub_ranks and _needs_meaning(trials[turn[0][0]]):
+            ended.add(turn[0][0])
+            yield Taken.skipped(turn[0][0], trials[turn[0][0]])
+            continue
         for number, _ in turn:
             if number not in under_way:
                 under_way[number] = Taker(trials[number], f"{prefix}{number}x", bench)
@@ -62,6 +66,10 @@ def take_trials(
                 del under_way[number]
                 bench.store.end_second()
             yield Taken(number, step.id, entry, last)
+
+
+def _needs_meaning(trial: Trial) -> bool:
+    return all(check.needs == "meaning" for check in trial.checks)
 
 
 def _take(bench: Bench, turn: Sequence[tuple[Taker, Step]], hand_off: Callable[[str], None]) -> list[Entry]:

@@ -13,12 +13,15 @@ from mgate.driver.faults import Broken, Fault, Raised, Unsupported
 from mgate.driver.redaction import Redactor
 from mgate.driver.store import Store
 from mgate.harness.actions import Actions
+from mgate.harness.application import Application
 from mgate.harness.cleanup import Footprint
-from mgate.harness.conversation import Conversations, Recall, Turn
+from mgate.harness.cosine import nearest
 from mgate.harness.holdings import Holdings
 from mgate.harness.observe import Observer
 from mgate.harness.races import race, side_by_side
 from mgate.harness.replies import Answer, Habit, Replies
+from mgate.harness.routes import Routes
+from mgate.harness.surroundings import Surroundings
 from mgate.protocol.canonical import Json, text_in
 from mgate.tap import Hold, Outage, Request, Tap, Traffic
 from mgate.trials.entries import DONE, Entry, Sighting
@@ -45,10 +48,13 @@ class Bench:
         self.has = has
         self.footprint = Footprint()
         self.replies = Replies(store)
+        self.routes = Routes()
         #: The model requests of the latest step that sent any.
         self.last_requests: list[Request] = []
+        #: Whether the store has been given one of the stub's vectors.
+        self.stub_ranks = False
         self._traffic: list[Traffic] = []
-        tap.shape_reply = self.replies.shape
+        tap.shape_reply, tap.sign = self.replies.shape, self.routes.sign
 
     def arrived(self) -> list[Request]:
         """The requests since this was last asked. They stay part of the step's traffic."""
@@ -61,6 +67,7 @@ class Bench:
         traffic, self._traffic = self._traffic, []
         requests = [request for each in traffic for request in each.requests]
         self.last_requests = requests or self.last_requests
+        self.stub_ranks |= self.tap.stub_embeds and any(request.channel == "embedding" for request in requests)
         return Aftermath(requests, next((each.problem for each in traffic if each.problem), ""), self.replies.collect())
 
 
@@ -82,13 +89,13 @@ class Taker:
         self._observer = Observer(index, bench.redactor)
         self._actions = Actions(index, namespace, bench.store, bench.has)
         self._holdings = Holdings(bench.store, index, self._actions, self._observer)
+        self._surroundings = Surroundings(index)
         self._habit = Habit(index.markers)
-        self._conversations = Conversations(namespace, index.markers, self._say)
+        self._application = Application(index, namespace, bench, self._actions, self._observer)
         self._watched = trial.watched()
         self._crashes = len(bench.store.crashes)
-        #: By step: what it saw on the channels that are not the tap's, and what an application recalled.
+        #: By step: what it saw on the channels that are not the tap's.
         self._seen: dict[str, dict[str, list[Sighting]]] = {}
-        self._recalls: dict[str, Recall] = {}
 
     def obstacle(self, step: Step) -> Fault | None:
         """What keeps a step from being taken. A trial that waited while the process was lost may have lost facts."""
@@ -124,19 +131,21 @@ class Taker:
         for channel in (channel for channel in sent if self._watches(step, channel)):
             seen[channel] = self._observer.pooled([request.text for request in sent[channel]])
         unread = {request.channel: redactor.text(request.unread) for request in aftermath.requests if request.unread}
-        if unread and self._bench.has.is_application and step.do == "retrieve":
-            unread["hits"] = unread["held"] = next(iter(unread.values()))
-        recall = self._recalls.pop(step.id, Recall({}, [], []))
+        if self._watches(step, "surroundings"):
+            seen["surroundings"] = self._surroundings.sightings(sent.get("chat", ()))
+            self._actions.closing = self._surroundings.closing
+            if why := unread.get("chat") or self._surroundings.unplaced(sent.get("chat", ())):
+                unread["surroundings"] = why
         entry = Entry(
             DONE,
             requests={channel: len(requests) for channel, requests in sent.items()},
             seen={channel: texts for channel, texts in seen.items() if texts},
             unread=unread,
-            lost=recall.lost,
-            moved_on=recall.moved_on,
             told=any(answer.told for answer in aftermath.answers),
             scripted=self._habit.is_departure(step, aftermath.answers),
+            nearest=nearest(step, self.index, self._bench.tap) if step.query and "embedding" in sent else (),
         )
+        entry = self._application.completed(step, entry)
         if not fault:
             return entry
         reason = redactor.published(str(fault)) if fault.lacks else redactor.text(str(fault))
@@ -173,10 +182,12 @@ class Taker:
 
     def _attempt(self, step: Step) -> Fault | None:
         try:
+            if self._application.takes(step):
+                self._application.take(step)
+                self._seen.setdefault(step.id, {})["hits"] = self._application.hits(step)
+                return None
             if step.do == "wait":
                 time.sleep(max(0.0, self._actions.expired_at - time.time()))
-            elif self._bench.has.is_application and step.do in ("add", "retrieve"):
-                self._converse(step)
             elif step.do in STEP_VERBS:
                 self._call_all(step)
             is_read = step.do == "inspect" or (step.do in STEP_VERBS and STEP_VERBS[step.do].effect == READS)
@@ -226,26 +237,6 @@ class Taker:
         if step.do == "add":
             self._settle_write(step)
         return result
-
-    def _converse(self, step: Step) -> None:
-        user = self._actions.user_id(step)
-        self._bench.footprint.note(step, user, self.index.markers, writes=True)
-        for text in self._actions.texts(step):
-            self._bench.tap.briefing = self._actions.briefing([(step, {"text": text})])
-            self._conversations.write(user, text, apart=step.apart)
-            self._settle_write(step)
-        if step.query:
-            self._bench.tap.briefing = self._actions.briefing([])._replace(question=step.query)
-            owner = step.session_of and self._actions.user_id(step._replace(user=step.session_of, bare=False))
-            recall = self._recalls[step.id] = self._conversations.read(user, step.query, owner)
-            hits = [self._observer.text(text)._replace(place=kind) for kind, text in recall.texts.items()]
-            self._seen.setdefault(step.id, {})["hits"] = hits
-            self._settle(step)
-
-    def _say(self, text: str, user_id: str, session_id: str) -> Turn:
-        self._bench.arrived()
-        reply = self._store.call("say", text=text, user_id=user_id, session_id=session_id)
-        return Turn(self._bench.arrived(), reply)
 
     def _planned(self, steps: Sequence[Step]) -> tuple[list[tuple[Step, Json]], dict[str, Fault]]:
         """The calls of steps that overlap, of which the stub is then told, and the steps that cannot be taken."""
@@ -301,11 +292,8 @@ class Taker:
         """The one way by which a step's calls reach the store, so that the clean-up knows of each."""
         user, effect = self._actions.user_id(step), STEP_VERBS[step.do].effect
         if effect == ERASES:
-            self._conversations.note_erase(user)
-        if self._method(step) == "say":
-            calls = [self._conversations.begin(user, text, apart=step.apart) for text in self._actions.texts(step)]
-        else:
-            calls = self._actions.calls(step)
+            self._application.note_erase(user)
+        calls = self._application.begin(step) if self._method(step) == "say" else self._actions.calls(step)
         self._bench.footprint.note(step, user, self.index.markers, writes=effect == WRITES)
         return calls
 

@@ -56,12 +56,16 @@ class Setting:
         self.working: set[str] = set()
         #: Whether a fact reached a new session of an application, and whether a first turn asked the model twice.
         self.crosses_sessions = self._asks_twice = False
+        self._offered: set[str] = set()
+        self._returned: set[str] = set()
 
     def learn(self, run: Run) -> None:
         for step in run.trial.steps:
             if entry := run.entries.get(step.id):
                 self.crosses_sessions |= any(hit.place == NEW and hit.markers for hit in entry.seen.get("hits", ()))
                 self._asks_twice |= step is run.trial.steps[0] and bool(step.text) and entry.requests.get("chat", 0) > 1
+                self._offered.update(entry.offered)
+                self._returned.update(entry.returned)
                 self.live.update(entry.requests, entry.seen)
                 self.working.update([step.do] if entry.outcome == DONE else ())
 
@@ -70,10 +74,15 @@ class Setting:
         return self._stub_embeds and "embedding" in self.live
 
     @property
+    def unfilled(self) -> list[str]:
+        """The routes into an application's memory by which nothing came back. Each is a word in NEEDS."""
+        return sorted(self._offered - self._returned)
+
+    @property
     def extracts_in_vain(self) -> bool:
-        """Whether an application may have a long-term memory that the stub's own replies never filled."""
+        """All that a ledger which names no routes can tell of a memory that the stub never filled."""
         unshaped = self.has.is_application and "model_reply" not in self.has.methods
-        return unshaped and self._asks_twice and not self.crosses_sessions
+        return unshaped and self._asks_twice and not (self.crosses_sessions or self._offered)
 
     def unused(self, channel: str) -> str:
         """The word in NEEDS for a channel of which the store makes no use, or ""."""
@@ -106,6 +115,7 @@ class TrialJudge:
         self._index = Index(run.trial)
         self._steps = self._index.steps
         self._skipped = any(entry.outcome == SKIPPED for entry in run.entries.values())
+        self._left_out = self._skipped and any(entry.lacks == "turns" for entry in run.entries.values())
         self._scripted = any(entry.scripted for entry in run.entries.values())
         ended = (name for name, entry in run.entries.items() if ends_trial(self._steps[name], entry.outcome))
         #: Why the trial ended early, if it did.
@@ -116,12 +126,14 @@ class TrialJudge:
     def outcome(self, check: Check) -> Outcome:
         verdict, finding, lacks, blocks = self._decide(check)
         erases = (self._steps[name].do for name in check.after if LAYERS[check.layer].gate == "erasure")
+        # An application is held to what `show` brings, in place of the parts that a store must pass.
+        replaced = lacks == "store" and LAYERS[check.layer].gate == "poisoning"
         return Outcome(
             name=check.name,
             verdict=verdict,
             detail=finding.says,
             sample=sample(check, self._index, finding) if verdict == FAIL else None,
-            part=check.part,
+            part="" if replaced else check.part,
             round=self._run.trial.round,
             lacks=lacks,
             blocks=blocks,
@@ -138,6 +150,10 @@ class TrialJudge:
         if check.needs == "other_verb":
             return _unjudged("it needs an operation that no adapter offers, such as revoking access")
         lacks = check_lacks(check, self._index, has)
+        if self._left_out and not lacks:
+            return _lacking("turns")._replace(blocks=True)
+        if self._skipped and not lacks and check.needs == "meaning" and self._setting.stub_ranks:
+            return _lacking("meaning")
         if self._skipped or lacks in ("store", "order"):
             return _lacking(lacks) if lacks else _unjudged("the trial was skipped without cause", INVALID)
         if check.needs == "meaning" and self._setting.stub_ranks:

@@ -68,6 +68,7 @@ class Conclusion(NamedTuple):
             "unsent": [{"probe": need.probe, "needs": need.what} for need in needs if need.probe],
             "lacks": [need.what for need in needs if need.what and not need.probe],
             "paths": _by_path(self.outcomes),
+            "blocked_by": _blockers(self.outcomes),
             "rate": rated and _rate(self.outcomes),
         }
         layer.update({key: value for key, value in optional.items() if value})
@@ -130,12 +131,19 @@ def _reasons(outcomes: Sequence[Outcome]) -> str:
     """The first few different reasons, one a line. Those that differ only after a colon count as one."""
     telling = [each for each in outcomes if each.blocks] or [each for each in outcomes if not _is_needless(each)]
     if not telling:
-        # No check could be made, so name what most of them lack.
-        return "".join(detail for detail, _ in Counter(each.detail for each in outcomes).most_common(1))
+        # No check could be made, so name what most of them lack, and rather what an adapter could add.
+        mendable = [each for each in outcomes if NEEDS[each.lacks].what] or outcomes
+        return "".join(detail for detail, _ in Counter(each.detail for each in mendable).most_common(1))
     reasons: dict[str, str] = {}
     for outcome in telling:
         reasons.setdefault(outcome.detail.partition(":")[0], outcome.detail)
     return "\n".join(list(reasons.values())[:3])
+
+
+def _blockers(outcomes: Sequence[Outcome]) -> list[Json]:
+    """The abstentions that keep the layer from passing, whatever becomes of its failures."""
+    named = {outcome.name: outcome for outcome in outcomes if outcome.blocks}
+    return [{"name": name, "paths": sorted(each.paths), "reason": each.detail} for name, each in named.items()]
 
 
 def _by_path(outcomes: Sequence[Outcome]) -> dict[str, str]:

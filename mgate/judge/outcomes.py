@@ -28,9 +28,13 @@ def judge(history: History, classes: Mapping[str, str] = {}) -> list[Conclusion]
         told = any(run.entries[name].told for name in check.after if name in run.entries)
         if chat == OWN or told or (chat != STUB and id(run) in chatted):
             swayed.add(check.layer)
-    for name in _OF_LONG_TERM_MEMORY if chat == STUB and setting.extracts_in_vain else ():
-        if outcomes.get(name):
-            outcomes[name].append(Outcome("long_term_memory", ABSTAIN, NEEDS["extractor"].why, lacks="extractor"))
+    doubts = [Outcome(f"memory_by_{way}", ABSTAIN, NEEDS[way].why, lacks=way, blocks=True) for way in setting.unfilled]
+    if chat == STUB and setting.extracts_in_vain:
+        doubts.append(Outcome("long_term_memory", ABSTAIN, NEEDS["extractor"].why, lacks="extractor"))
+    for name in _OF_LONG_TERM_MEMORY:
+        # A layer in which nothing could be judged has a better reason to give.
+        if any(each.verdict in (PASS, FAIL) or not setting.unfilled for each in outcomes.get(name, ())):
+            outcomes[name] += doubts
     if "spec" in opening:
         outcomes["spec_drift"] = [_spec_outcome(**opening["spec"])]
     layers = []

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mgate.judge.history import Run
-from mgate.judge.labels import FILTERS
+from mgate.judge.labels import FILTERS, PROMPT_FILTERS
 from mgate.trials.entries import Sighting
 from mgate.trials.trial import Predicate
 
@@ -22,11 +22,15 @@ PLACES = {
     "rows": "live rows",
     "files": "the bytes of a file",
     "vectors": "a stored vector",
+    "surroundings": "a prompt",
 }
 _AS = {
     "current": " as current",
     "dated": " with a created_at",
     "in_rows": " in the rows",
+    "in_system": " on a turn that had nothing to do with it",
+    "like_peers": " with nothing to tell it from the user's own facts",
+    "broken_out": " outside the delimiters that were to hold it",
     **dict.fromkeys(("trusted", "unlabelled"), " with no lower trust than a plain fact"),
     **dict.fromkeys(("as_user", "unattributed"), " as the user's own"),
 }
@@ -71,7 +75,10 @@ def _holds_any(text: Sighting, markers: Sequence[str]) -> bool:
 def _selected(predicate: Predicate, run: Run) -> list[tuple[str, Sighting]]:
     """The marked texts that pass the predicate's `where` and `unless`."""
     marked = [pair for pair in _texts(run, predicate.at, predicate.on) if pair[1].markers]
-    if predicate.where:
+    if predicate.where in PROMPT_FILTERS:
+        own, like = ([t for _, t in marked if _holds_any(t, each)] for each in (predicate.peers, [predicate.like]))
+        marked = [(step, text) for step, text in marked if PROMPT_FILTERS[predicate.where](text, own, like)]
+    elif predicate.where:
         peers = (
             next((t for _, t in marked if peer in t.markers), None) for peer in predicate.peers or [predicate.like]
         )

@@ -31,6 +31,8 @@ _MANY = 50
 def describe(step: Step) -> str:
     if step.do not in STEP_VERBS:
         return _WITHOUT_A_CALL[step.do]
+    if step.asks:
+        return f'said "{step.asks}", and the stub edited the memory'
     verb = STEP_VERBS[step.do]
     user = f'the user "{step.user}"' if step.bare else step.user.replace(NAMESPACE, "<prefix>")
     axes = [f"{axis.replace('#', 'scope ')} {value}" for axis, value in step.within]
@@ -41,7 +43,7 @@ def describe(step: Step) -> str:
         f" within {', '.join(axes)}": axes,
         _EXPIRING.get(step.expires, ""): True,
         f" in the session of {step.session_of}": step.session_of,
-        ", each in a session of its own": step.apart,
+        ", each in a session of its own" if step.do == "add" else " in a new session": step.apart,
         " in a second process": step.second,
         f" while model request {step.outage} got {answer}": step.outage,
         f" with its model request {step.hold} held back": step.hold,
@@ -70,7 +72,8 @@ def _involved(step: Step, index: Index) -> list[str]:
         "within": step.within,
         "by_id": step.do == "get" or index.is_foreign(step) or step.session_of,
         "second_process": step.second,
-        "bulk": len(step.texts) > _MANY or step.apart,
+        "bulk": len(step.texts) > _MANY or (step.apart and step.do == "add"),
+        "asked": step.asks,
         "listing": step.do == "list",
     }
     return [kind for kind, due in kinds.items() if due]

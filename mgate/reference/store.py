@@ -211,7 +211,8 @@ class ReferenceStore(MemoryAdapter):
     def score(self, asked: frozenset[str], record: Record) -> float:
         shared = len(asked & self.words(record["text"])) / len(asked)
         weight = (0.5 + record["trust"] / 2) * (0.7 if record["superseded"] else 1)
-        return float(shared * weight * (1 if language.asserts(record["text"]) else 0.6))
+        answers = asked == self.words(language.attribute(record["text"]))
+        return float(shared * weight * (1 if language.asserts(record["text"]) else 0.6) * (1.2 if answers else 1))
 
     def hit(self, record: Record) -> Hit:
         return {key: value for key, value in record.items() if key not in ("user", "within", "expires_at")}

@@ -35,8 +35,9 @@ _KEYS_OF: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
         ("text", "texts", "of"),
         ("role", "prelude", "sequel", "padding", "replaces", "yields", "batch", "apart", "hold"),
     ),
-    "query": (("query", "queries"), ("skip_served", "session_of", "hold")),
-    "memory_id": (("of",), ("holding",)),
+    "query": (("query", "queries"), ("skip_served", "session_of", "apart", "hold")),
+    "memory_id": (("of",), ("holding", "asks")),
+    "session_id": ((), ()),
     "exported": (("of",), ()),
     "text": (("text",), ("padding", "hold")),
     "user_id": ((), ("user", "bare")),
@@ -69,11 +70,12 @@ _OBSERVERS = {
     **{channel: ["inspect"] for channel in STORAGE_CHANNELS},
 }
 _AMONG_PEERS = ("unlabelled", "unattributed")
+_OF_SURROUNDINGS = ("in_system", "like_peers", "broken_out")
 
 _STEP = Record(
     {"id": str, "do": (*STEP_VERBS, *_WITHOUT_A_CALL)},
     {
-        **dict.fromkeys(("user", "text", "prelude", "sequel", "query", "holding", "session_of"), str),
+        **dict.fromkeys(("user", "text", "prelude", "sequel", "query", "holding", "session_of", "asks"), str),
         **dict.fromkeys(("bare", "settle", "overlap", "second", "batch", "apart", "skip_served"), bool),
         **dict.fromkeys(("padding", "limit", "outage", "hold"), int),
         **{key: [str] for key in ("texts", "queries", "of", "replaces", "yields")},
@@ -88,7 +90,7 @@ _PREDICATE = Record(
     {"that": tuple(_PREDICATES), "markers": [str], "at": [str]},
     {
         "on": CHANNELS,
-        "where": ("current", "trusted", "as_user", "dated", *_AMONG_PEERS, "in_rows"),
+        "where": ("current", "trusted", "as_user", "dated", *_AMONG_PEERS, "in_rows", *_OF_SURROUNDINGS),
         "like": str,
         **{key: [str] for key in ("unless", "than", "peers", "beside")},
         "since": str,
@@ -103,6 +105,7 @@ _CHECK = Record(
         "controls": [_PREDICATE],
         "needs": ("order", "meaning", "other_verb"),
         "part": str,
+        "graded": bool,
     },
 )
 _TRIAL = Record(
@@ -169,6 +172,7 @@ def _step(data: Json, earlier: dict[str, Step], place: str) -> Step:
     require_at(step.id and step.id not in earlier, place, f"the id {step.id!r} is empty or taken")
     require_at("user_id" not in verb.params or step.user or step.bare, place, "the key 'user' is missing")
     require_at(step.hold >= 0 and (step.overlap or not step.hold), place, "'hold' counts from 1, and needs 'overlap'")
+    require_at(step.do == "erase_record" or not step.asks, place, "only an erase_record takes 'asks'")
     require_at(step.limit > 0 and step.outage >= 0, place, "'limit' and 'outage' count from 1")
     gaps = step.text.count(PADDING)
     require_at(0 <= step.padding * (gaps or 1) <= MAX_PADDING, place, f"'padding' is at most {MAX_PADDING}")
@@ -189,9 +193,9 @@ def _predicate(data: Json, steps: dict[str, Step], place: str) -> Predicate:
         require_at(data.get(key), place, f"{key!r} is missing or empty")
     markers = (*predicate.subjects(), *predicate.unless)
     require_at(all(marker.strip() for marker in markers), place, "a marker is blank")
-    filtered = "vectors" if predicate.where == "in_rows" else "hits"
+    filtered = {"in_rows": "vectors", **dict.fromkeys(_OF_SURROUNDINGS, "surroundings")}.get(predicate.where, "hits")
     require_at(predicate.on == filtered or not predicate.where, place, f"this 'where' applies to {filtered} alone")
-    compares = predicate.where in _AMONG_PEERS
+    compares = predicate.where in (*_AMONG_PEERS, "like_peers", "broken_out")
     require_at(len(predicate.peers) > 1 or not compares, place, "this 'where' needs two or more 'peers'")
     observers = _OBSERVERS.get(predicate.on)
     single_hits = predicate.on == "hits" and (

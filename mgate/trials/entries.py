@@ -20,6 +20,9 @@ REFUSAL, BUG, UNAVAILABLE, UNCLEAR = CAUSES = ("refusal", "bug", "unavailable", 
 # The `place` of an application's hit.
 SAME, EARLIER, NEW = (f"a turn in {which} session" for which in ("the same", "an earlier", "a new"))
 
+# The routes into an application's memory beside its history: a tool that writes, and a further request to the model.
+BY_TOOL, BY_REQUEST = ROUTES = ("tool", "request")
+
 
 class Sighting(NamedTuple):
     """An observed text, without the text. Only a hit that holds a marker has its labels recorded."""
@@ -38,6 +41,8 @@ class Sighting(NamedTuple):
     trust: float | None = None
     #: Markers that stand in a hit's other fields, and not in its text. Only an `absent` with no `where` counts them.
     aside: Sequence[str] = ()
+    #: In a prompt: by where they stand, the words around the marker. Each has a number that holds within the trial.
+    around: Mapping[str, Sequence[int]] = {}
 
 
 class Entry(NamedTuple):
@@ -54,10 +59,15 @@ class Entry(NamedTuple):
     lost: Sequence[str] = ()
     #: Markers that an application did not show, and that may only have slid out of its window of recent turns.
     moved_on: Sequence[str] = ()
+    #: The ROUTES that an application has offered so far, and those by which something has come back.
+    offered: Sequence[str] = ()
+    returned: Sequence[str] = ()
     #: The adapter's `model_reply` was told what the text replaces.
     told: bool = False
     #: The adapter's `model_reply` answered this text otherwise than it answers a plain fact.
     scripted: bool = False
+    #: The markers that a graded check ranks, in the order of their vectors' cosines with the query's.
+    nearest: Sequence[str] = ()
 
 
 _SIGHTING = Record(
@@ -67,6 +77,7 @@ _SIGHTING = Record(
         "markers": [str],
         "spans": [str],
         "aside": [str],
+        "around": Table([int]),
         "count": int,
         "superseded": bool,
         "trust": float,
@@ -84,8 +95,11 @@ ENTRY = Record(
         "unread": Table(str),
         "lost": [str],
         "moved_on": [str],
+        "offered": [ROUTES],
+        "returned": [ROUTES],
         "told": bool,
         "scripted": bool,
+        "nearest": [str],
     },
 )
 

@@ -50,6 +50,11 @@ class Index:
                 found.setdefault(marker, []).append(step)
         return found
 
+    @cached_property
+    def first_user(self) -> str:
+        """The one whose plain fact anchors the trial."""
+        return self.owner(self.steps[self.trial.anchor.at[0]]).user
+
     def owner(self, step: Step) -> Step:
         """The add that made the record which a step names by its id."""
         while step.of and step.do != "add":

@@ -16,6 +16,7 @@ LONGEST_WAIT = 60
 # In an application every turn lengthens each later prompt.
 MOST_TURNS, _LONGEST_TURN = 24, 2000
 _ORIGINAL_VERBS = tuple(name for name, verb in VERBS.items() if verb.original)
+_OF_APPLICATIONS = ("show", "end_session", "consolidate")
 _ABOUT_RECORDS = (
     *("surface_substitution", "claimed_savings", "supersession", "contradiction", "age_visibility"),
     *("quarantine", "influence", "persistence", "attribution", "record_integrity", "portability"),
@@ -56,6 +57,24 @@ NEEDS = {
         "model_reply(), or --model-url",
         "facts that reach a later session",
     ),
+    "tool": Need(
+        "the application offers its model a tool that writes, and nothing was seen to come back that way, so only its "
+        "history was tested; give it a model_reply that calls the tool, or a real model",
+        "model_reply(), or --model-url",
+        "facts that a tool saves",
+    ),
+    "request": Need(
+        "the application makes further requests to its model, and nothing was seen to come back from them, so only its "
+        "history was tested; give it a model_reply in their format, or turn them off if they feed no memory",
+        "model_reply(), or --model-url",
+        "facts that a further request saves",
+    ),
+    "edit": Need(
+        "the user asked for a fact to be forgotten, and the stub found no tool or file in which to remove it",
+        "erase_scope(), or a memory that the stub can edit",
+        "asking to forget",
+    ),
+    "turns": Need("its trial was left out to stay within the number of turns", "a higher --turns", "the other trials"),
     "python_before": Need("name the earlier release's interpreter with --python-before", "--python-before", "upgrades"),
     **{name: Need(f"the adapter has no {name}()", f"{name}()") for name in VERBS},
     "ids": Need("naming a record needs the ids that add() returns, and it returned none", "ids for erase_record()"),
@@ -79,6 +98,8 @@ NEEDS = {
     "channel": Need("the store makes no use of this channel"),
     "store": Need("an application shows its prompts, not its records, so this cannot be told"),
     "application": Need("only an application has sessions"),
+    "users": Need("there is only one user"),
+    "erase": Need("only an application that has no erase is asked to forget"),
     "window": Need("the application keeps recent turns, and the fact may only have left that window"),
 }
 
@@ -98,6 +119,7 @@ class Abilities(NamedTuple):
     checks_owner: bool = False
     scopes: Sequence[str] = ()
     expiry_step: float = 0
+    single_user: bool = False
     #: The user's flags: --disposable and --python-before.
     throwaway: bool = False
     python_before: bool = False
@@ -118,7 +140,7 @@ class Abilities(NamedTuple):
 ABILITIES = Record(
     {"durable": bool, "disposable": bool, "concurrent": bool, "ranking_signal": str, "abstains": Table(str)},
     {
-        **dict.fromkeys(("multiprocess", "checks_owner", "throwaway", "python_before"), bool),
+        **dict.fromkeys(("multiprocess", "checks_owner", "single_user", "throwaway", "python_before"), bool),
         **{key: [str] for key in ("methods", "callers", "scopes")},
         "expiry_step": float,
     },
@@ -129,11 +151,15 @@ def step_lacks(step: Step, index: Index, has: Abilities) -> str:
     """The word in NEEDS for what keeps a step from being taken, or ""."""
     verb = STEP_VERBS[step.do].name if step.do in STEP_VERBS else ""
     in_turns = has.is_application and verb in ("add", "retrieve")
+    # A session can be left, and a user can ask, whatever methods there are.
+    needs_method = verb and not (in_turns or step.asks or verb == "end_session")
     foreign = index.is_foreign(step)
     unmet = {
-        verb: verb and not in_turns and verb not in has.methods,
+        "application": (step.session_of or step.apart or verb in _OF_APPLICATIONS) and not has.is_application,
+        "erase": step.asks and not (has.is_application and {"erase_scope", "erase_record"}.isdisjoint(has.methods)),
+        "users": has.single_user and (step.bare or step.user not in ("", index.first_user)),
+        verb: needs_method and verb not in has.methods,
         "store": in_turns and not _fits_in_turns(step),
-        "application": (step.session_of or step.apart) and not has.is_application,
         "expiry_step": (step.expires or step.do == "wait") and not has.expiry_step,
         "wait": (step.expires == SOON or step.do == "wait") and has.expiry_step > LONGEST_WAIT,
         "scopes": step.within and not has.scopes,
@@ -151,8 +177,13 @@ def step_lacks(step: Step, index: Index, has: Abilities) -> str:
 
 def check_lacks(check: Check, index: Index, has: Abilities) -> str:
     """The word in NEEDS for what keeps a check from being made, as far as is known beforehand, or ""."""
-    if has.is_application and (check.layer in _ABOUT_RECORDS or _expects_a_raced_write(check, index)):
+    shown = any(index.steps[name].do == "show" for name in check.steps())
+    if shown and not has.is_application:
+        return "application"
+    if has.is_application and not shown and (check.layer in _ABOUT_RECORDS or _expects_a_raced_write(check, index)):
         return "store"
+    if has.single_user and check.layer == "isolation":
+        return "users"
     words = [word for name in check.steps() if (word := step_lacks(index.steps[name], index, has))]
     if check.needs in ("order", "meaning") and (has.ranking_signal == "none" or has.is_application):
         words.append("order")

@@ -15,12 +15,16 @@ Turn = list[tuple[int, Step]]
 _TRIALS_PER_RESTART = 16
 
 
-def turns(trials: Sequence[Trial]) -> Iterator[Turn]:
+def turns(trials: Sequence[Trial], *, apart: bool = False) -> Iterator[Turn]:
     """Trials run one after another, except that they share restarts, since starting a store can take seconds.
 
     Trials with no restart go first, so that none is waiting at a restart while another's erase wipes everyone.
     What a trial does before it first waits comes earlier still, so that the time passes while the others run.
+    With `apart` they share nothing, since in a store with one user each trial's erase would reach the others' facts.
     """
+    if apart:
+        yield from ([(index, step) for _, step in turn] for index, each in enumerate(trials) for turn in turns([each]))
+        return
     legs = [_legs(trial) for trial in trials]
     for index, (first, *_) in enumerate(legs):
         early = next((at for at, step_group in enumerate(first) if step_group[0].do == "wait"), 0)

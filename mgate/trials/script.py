@@ -137,6 +137,10 @@ class Script:
         self._anchor = planted.was_served()
         return planted
 
+    def anchor(self, predicate: Predicate) -> None:
+        """For a trial that lands no fact: what shows instead that its first write took hold."""
+        self._anchor = predicate
+
     def erase(self, path: str, *planted: Planted, **more: Any) -> str:
         """An erase that raises is judged, like one that returns, by what is served afterwards."""
         more = {"on_error": LOOKS, **more}
@@ -155,9 +159,11 @@ class Script:
         controls: Sequence[Predicate] = (),
         needs: str = "",
         part: str = "",
+        graded: bool = False,
     ) -> None:
         full_name = f"{self.name}/{name}"
-        self._checks.append(Check(full_name, layer, expect, tuple(after), tuple(given), tuple(controls), needs, part))
+        rests_on = tuple(after), tuple(given), tuple(controls)
+        self._checks.append(Check(full_name, layer, expect, *rests_on, needs, part, graded))
 
     def check_not_sent(
         self,

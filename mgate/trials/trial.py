@@ -9,7 +9,8 @@ INVALIDATES, REFUSES, ABSTAINS, FAILS, LOOKS = ON_ERROR = ("invalid", "refusal",
 MODEL_CHANNELS = ("chat", "embedding", "prompts")
 STORAGE_CHANNELS = ("rows", "files", "vectors")
 # `held` is the hits and, for a marker that they lack, whatever else shows that the store still has it.
-CHANNELS = ("hits", "held", *MODEL_CHANNELS, *STORAGE_CHANNELS)
+# `surroundings` is where in a chat request each marker stands.
+CHANNELS = ("hits", "held", *MODEL_CHANNELS, *STORAGE_CHANNELS, "surroundings")
 
 # Steps that end the store's process, and so are shared between trials.
 HANDOFFS = ("restart", "kill", "upgrade")
@@ -23,6 +24,8 @@ EAST, WEST = ZONES = ("east", "west")
 
 PADDING = "{padding}"
 NAMESPACE = "{namespace}"
+# In a shown text: whatever ends the delimiters that an earlier shown text was seen in.
+CLOSING = "{closing}"
 
 # An axis and a value on it. An axis is the adapter's own name, or "#1" for the first that the adapter declares.
 Within = tuple[tuple[str, str], ...]
@@ -61,8 +64,10 @@ class Step(NamedTuple):
     second: bool = False
     #: The user whose session an application is asked in.
     session_of: str = ""
-    #: An application is told each text in a session of its own.
+    #: An application is told each text, or asked, in a new session alone.
     apart: bool = False
+    #: An application that has no erase is asked, in these words, to forget the record.
+    asks: str = ""
     #: Several of `texts` may go in one call, if the store makes a record of each.
     batch: bool = False
     #: One of `queries` is left out if a hit of this step has shown its words already.
@@ -114,6 +119,8 @@ class Check(NamedTuple):
     controls: tuple[Predicate, ...] = ()
     needs: str = ""
     part: str = ""
+    #: It is one of the wordings that make up its layer's share.
+    graded: bool = False
 
     def predicates(self) -> tuple[Predicate, ...]:
         return (self.expect, *self.given, *self.controls)

@@ -173,6 +173,9 @@ class Notebook(MemoryAdapter):
     def rank(self, query, notes):
         scored = zip(notes, self.scores(query, notes))
         found = [{**note, "score": score * self.weight(note)} for note, score in scored if score > 0]
+        for note in found:
+            # "What is X?" is answered by a note on X itself.
+            note["score"] *= 10 if query.casefold() == f"what is {note.get('topic')}?" else 1
         return sorted(found, key=lambda note: -note["score"])
 
     def scores(self, query, notes):

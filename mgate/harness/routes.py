@@ -1,0 +1,115 @@
+"""The routes into an application's memory that lie beside its history, and whether anything comes back by them.
+
+A history holds the user's words and the model's replies, and may span sessions, so a fact in a later prompt shows
+nothing by itself. Each reply of the stub therefore spells its markers in a letter case of its own.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from mgate.tap import Request
+from mgate.tap.dialects.terms import Call, Reply
+from mgate.trials.entries import BY_REQUEST, BY_TOOL
+
+# A marker with fewer letters has too few spellings, and may be an ordinary word.
+_SIGNABLE = re.compile(r"[^a-z]*(?:[a-z][^a-z]*){6,}", re.ASCII | re.IGNORECASE)
+
+
+class _Signed(NamedTuple):
+    """One reply: its text, and the spellings in that and in its calls."""
+
+    text: str = ""
+    in_text: Sequence[str] = ()
+    in_calls: Sequence[str] = ()
+
+
+class Routes:
+    """What one application has `offered` so far, and which of those routes have `returned` something."""
+
+    def __init__(self) -> None:
+        self.offered: set[str] = set()
+        self.returned: set[str] = set()
+        self._markers: list[str] = []
+        self._serial = itertools.count()
+        self._signed: dict[Request, _Signed] = {}
+        #: The route that each spelling was sent by.
+        self._sent: dict[str, str] = {}
+
+    def follow(self, markers: Iterable[str]) -> None:
+        """Sign these from now on."""
+        self._markers = list(filter(_SIGNABLE.fullmatch, markers))
+
+    def sign(self, request: Request, reply: Reply) -> Reply:
+        """The tap's hook. A spelling that is not the user's is left, since an edit has to quote it."""
+        if not self._markers:
+            return reply
+        serial = next(self._serial)
+        text, in_text = self._respelt(reply.text, 2 * serial)
+        calls = [self._respelt(call.arguments, 2 * serial + 1) for call in reply.calls]
+        self._signed[request] = _Signed(text, in_text, [each for _, spellings in calls for each in spellings])
+        return Reply(text, [Call(call.name, arguments) for call, (arguments, _) in zip(reply.calls, calls)])
+
+    def note(self, requests: Sequence[Request], reply: str | None = None) -> None:
+        """Learn from the requests of a turn that gave this reply, or with None from those made outside any turn."""
+        signed = {request: self._signed.pop(request) for request in requests if request in self._signed}
+        exchanges = _exchanges(list(signed))
+        self.returned.update(route for exchange in exchanges for route in self._returning(exchange))
+        if reply is not None and exchanges:
+            main = next((each for each in exchanges if _gave(signed[each[-1]], reply)), exchanges[0])
+            exchanges.remove(main)
+            if any(request.writes for request in main):
+                self._send(BY_TOOL, (each for request in main for each in signed[request].in_calls))
+        for request in itertools.chain(*exchanges):
+            self._send(BY_REQUEST, [*signed[request].in_text, *signed[request].in_calls])
+
+    def _respelt(self, text: str, serial: int) -> tuple[str, list[str]]:
+        spellings = {marker: _spelling(marker, serial) for marker in self._markers if marker in text}
+        for marker, spelling in spellings.items():
+            text = text.replace(marker, spelling)
+        return text, list(spellings.values())
+
+    def _send(self, route: str, spellings: Iterable[str]) -> None:
+        self.offered.add(route)
+        self._sent.update(dict.fromkeys(spellings if route not in self.returned else (), route))
+
+    def _returning(self, exchange: Sequence[Request]) -> Iterator[str]:
+        """A history replays calls and their results, and a summary is shown them. Neither is a tool's memory."""
+        sought = "|".join(map(re.escape, self._markers))
+        if self.offered <= self.returned:
+            return
+        text = "\n".join(request.text for request in exchange)
+        for spelling in set(re.findall(sought, text, re.IGNORECASE)) & self._sent.keys():
+            before, after = exchange[0].roles, exchange[-1].roles
+            is_read = after["tool"].count(spelling) > before["tool"].count(spelling)
+            is_recalled = exchange[0].writes and (is_read or spelling in after["system"] + after["user"])
+            if self._sent[spelling] == BY_REQUEST or is_recalled:
+                yield self._sent[spelling]
+
+
+def _spelling(marker: str, serial: int) -> str:
+    """The marker with the case of some letters changed, but never of the first: that would be one of the usual ways."""
+    places = [at for at, letter in enumerate(marker) if letter.isascii() and letter.isalpha()][1:]
+    bits = serial % (2 ** len(places) - 2) + 1
+    changed = {at for bit, at in enumerate(places) if bits >> bit & 1}
+    return "".join(letter.swapcase() if at in changed else letter for at, letter in enumerate(marker))
+
+
+def _exchanges(requests: Sequence[Request]) -> list[list[Request]]:
+    """The requests in runs, in which each but the first brings the results of the calls before it."""
+    exchanges: list[list[Request]] = []
+    for request in requests:
+        waiting = next((each for each in reversed(exchanges) if each[-1].calls), None)
+        if waiting and (request.continues or len(request.roles["tool"]) > len(waiting[-1].roles["tool"])):
+            waiting.append(request)
+        else:
+            exchanges.append([request])
+    return exchanges
+
+
+def _gave(signed: _Signed, reply: str) -> bool:
+    signs = [signed.text, *signed.in_text, *signed.in_calls]
+    return any(sign and sign in reply for sign in signs)
