@@ -10,7 +10,7 @@ _TOKEN = re.compile(
     r"""\s*(?:(?://|\#)[^\n]*|(?P<token>"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[][{}:,]|<[^>\n]*>|[^][{}:,"'\s][^][{}:,"\n]*))"""
 )
 _OPENING = re.compile(r"""(?:\[\s*)?\{\{?\s*["']?\w[\w -]*["']?\s*:""")
-_ELEMENT = re.compile(r"<([A-Za-z][\w-]*)((?:\s[^<>]*)?)>(.*?)</\1>", re.DOTALL)
+_ELEMENT = re.compile(r"<([A-Za-z][\w-]*)((?:\s[^<>]*)?)>(.{0,3000}?)</\1>", re.DOTALL)
 _MAX_DEPTH = 8
 _MAX_EXAMPLES = 40
 

@@ -18,6 +18,8 @@ FACT = "FACT"
 # Words that announce the form of the answer, and not that of the input.
 _CUE = r"(?i)\b(?:return|respon[ds]|output|answer|reply|format|schema|structure|template)|返回|输出|格式"
 _CUE_REACH = 160
+# Instructions stand at the start or the end of a very long message.
+_EDGE = 20_000
 _OPTIONS = r"\s*[|/,]\s*(?:or )?|\s+or\s+"
 _SORTS = {"type", "kind", "category", "status", "scope", "role"}
 _DECIDES = {"action", "event", "operation", "op", "decision"}
@@ -96,7 +98,7 @@ def chosen(ask: Ask, learned: Sequence[Shape]) -> Shape:
 
 @lru_cache(maxsize=64)
 def _ranked(text: str) -> list[tuple[tuple[bool, ...], Shape]]:
-    found = []
+    found, text = [], text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
     for at, shape in (*_in_json(text), *_in_tags(text), *_in_lines(text), *_in_words(text)):
         is_announced = bool(re.search(_CUE, text[max(0, at - _CUE_REACH) : at + 20]))
         found.append(((not is_announced, FACT not in shape.name), shape))
