@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Callable
 
 from mgate.driver.redaction import Redactor
+from mgate.harness.encodings import decodings, texts_of, unwrapped
 from mgate.protocol.canonical import Json, portable, text_in
+from mgate.tap.vectors import in_bytes, in_value
 from mgate.trials.entries import Sighting
 from mgate.trials.index import Index
 from mgate.trials.trial import PADDING
@@ -23,6 +26,9 @@ _CHUNK_BYTES = 4 * 1024 * 1024
 _SEAM_BYTES = 64 * 1024
 # An index may set aside megabytes that it has not filled, and searching them would take most of a run.
 _BLANK = bytes(4096)
+# A database has these bytes, and room that it has freed. A file without them has only what anyone can open and read.
+_BINARY = re.compile(rb"[\x00-\x08]")
+TEXT_FILE = "text file"
 
 Vectors = Mapping[str, Sequence[Sequence[float]]]
 
@@ -69,12 +75,17 @@ class Observer:
         )
 
     def rows(self, rows: Sequence[Any]) -> list[Sighting]:
-        """One record for each table that holds a marker."""
-        found = (self.pooled(list(map(text_in, each)), place) for place, each in _tables(rows).items())
-        return [record for (record,) in found if record.markers]
+        """One record for each table that holds a marker, as it is or encoded."""
+        records = []
+        for place, table in _tables(rows).items():
+            (record,) = self.pooled(list(map(text_in, table)), place)
+            decoded = unwrapped("\0".join(text for _, text in texts_of(table)))
+            markers = list(dict.fromkeys([*record.markers, *self._index.markers.found_in(decoded)]))
+            records += [record._replace(markers=markers)] if markers else []
+        return records
 
     def files(self, workdir: str) -> list[Sighting]:
-        """One record for each file that holds a marker, in UTF-8 or UTF-16."""
+        """One record for each file that holds a marker, in UTF-8 or UTF-16, as it is or encoded."""
         sought = [
             (marker, spelling.encode(encoding, "replace").lower())
             for marker in self._index.trial.markers()
@@ -83,14 +94,13 @@ class Observer:
         ]
 
         def markers_in(data: bytes) -> list[str]:
-            lower = data.lower()
-            return [marker for marker, needle in sought if needle in lower]
+            forms = [form.lower() for form in (data, *decodings(data))]
+            return [marker for marker, needle in sought if any(needle in form for form in forms)]
 
         return self._scan(workdir, markers_in)
 
     def vectors(self, vectors: Vectors, rows: Sequence[Any], workdir: str) -> list[Sighting]:
         """One record for each table and file that holds the vector of a marked text. A table's has a `count`."""
-        from mgate.tap.vectors import in_bytes, in_value
 
         def markers_in(data: Any, holds: Callable[[Sequence[float], Any], bool] = in_bytes) -> list[str]:
             return [marker for marker, own in vectors.items() if any(holds(vector, data) for vector in own)]
@@ -107,19 +117,20 @@ class Observer:
     def _scan(self, workdir: str, markers_in: Callable[[bytes], list[str]]) -> list[Sighting]:
         """This runs in the harness's process: closing a live database file in the store's own would drop its locks."""
         records = []
-        for path in _regular_files(workdir):
-            content, length, tail, found = hashlib.sha256(), 0, b"", dict[str, None]()
-            with suppress(OSError), open(path, "rb", buffering=0) as file:
-                size = min(_CHUNK_BYTES, os.fstat(file.fileno()).st_size + 1)
-                while chunk := file.read(size):
-                    content.update(chunk)
-                    length += len(chunk)
-                    found.update(dict.fromkeys(markers_in((tail + chunk).replace(_BLANK, _BLANK[:16]))))
-                    tail = chunk[-_SEAM_BYTES:]
+        for path in regular_files(workdir):
+            content, length, tail, found, is_text = hashlib.sha256(), 0, b"", dict[str, None](), True
+            for chunk in chunks_of(path):
+                content.update(chunk)
+                length += len(chunk)
+                is_text = is_text and not _BINARY.search(chunk)
+                found.update(dict.fromkeys(markers_in((tail + chunk).replace(_BLANK, _BLANK[:16]))))
+                tail = chunk[-_SEAM_BYTES:]
             if found:
                 place = self._label(os.path.relpath(path, workdir))
+                place = f"{TEXT_FILE} {place}" if is_text else place
                 records.append(Sighting(content.hexdigest()[:16], length, list(found), place=place))
-        return records
+        # A finding names the first, and what anyone can read matters most.
+        return sorted(records, key=lambda record: not record.place.startswith(TEXT_FILE))
 
     def _label(self, text: str) -> str:
         if text not in self._labels:
@@ -166,10 +177,18 @@ def _shared_length(one: str, other: str) -> int:
     return next((index for index, (a, b) in enumerate(zip(one, other)) if a != b), min(len(one), len(other)))
 
 
-def _regular_files(folder: str) -> Iterator[str]:
+def chunks_of(path: str) -> Iterator[bytes]:
+    """A file that the store removes meanwhile is empty."""
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        size = min(_CHUNK_BYTES, os.fstat(file.fileno()).st_size + 1)
+        while chunk := file.read(size):
+            yield chunk
+
+
+def regular_files(folder: str) -> Iterator[str]:
     with suppress(OSError):
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
             if entry.is_dir(follow_symlinks=False):
-                yield from _regular_files(entry.path)
+                yield from regular_files(entry.path)
             elif entry.is_file(follow_symlinks=False):
                 yield entry.path

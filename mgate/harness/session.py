@@ -6,17 +6,19 @@ import itertools
 import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Callable, NamedTuple
 
 from mgate.adapters.contract import ATTRIBUTES, VERBS
 from mgate.driver.built_in import BUILT_IN
-from mgate.driver.faults import CannotStart
+from mgate.driver.faults import CannotStart, Fault
 from mgate.driver.interrupts import Stop, deferred_signals
 from mgate.driver.launcher import Launcher
 from mgate.driver.redaction import Redactor
 from mgate.driver.store import Losses, Place, Store
+from mgate.harness.admission import require_consent, require_no_strangers
 from mgate.harness.options import Target
 from mgate.harness.runner import Taken, take_trials
 from mgate.harness.steps import Bench
@@ -24,7 +26,9 @@ from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError
 from mgate.tap.tap import Tap
 from mgate.tap.upstream import check_endpoints
+from mgate.trials.fixtures import ANN, Fixtures
 from mgate.trials.needs import Abilities
+from mgate.trials.script import Script
 from mgate.trials.trial import Trial
 
 
@@ -48,6 +52,8 @@ class Rig(NamedTuple):
     losses: Losses
     #: Numbers the sets of trials that are taken, so that no two have a user in common.
     batches: Iterator[int]
+    #: Set once a store has been searched for other people's memories. A later one may hold what this run left.
+    searched: threading.Event
 
 
 @contextmanager
@@ -65,7 +71,9 @@ def rig(target: Target, listener: Listener) -> Iterator[Rig]:
         try:
             launcher.warm_up()
             losses = Losses(lambda line: listener.warn(Redactor.of(target).text(line)))
-            yield Rig(target, listener, os.urandom(8).hex(), launcher, stop, losses, itertools.count())
+            yield Rig(
+                target, listener, os.urandom(8).hex(), launcher, stop, losses, itertools.count(), threading.Event()
+            )
         finally:
             launcher.close()
             listener.progress("")
@@ -111,6 +119,7 @@ class Session:
                 raise InputError(under + self.redactor.secrets(str(refusal))) from None
             self.redactor.publish(self.store.declared.settings)
             self.bench = Bench(self.store, self.tap, workdir, self.redactor, self._abilities())
+            self._admit(workdir)
             # What the store asked of its models as it opened belongs to no trial.
             self.tap.collect()
             stack.callback(self._clean)
@@ -131,6 +140,28 @@ class Session:
                 count = f"{len(begun)} of {len(trials)}"
                 self._rig.listener.progress(f"{self.name}: trial {count}, {trials[taken.trial].name}")
             yield taken
+
+    def _admit(self, workdir: str) -> None:
+        """Every command comes this way first. The clean-up is not armed yet, so no erase follows a stop."""
+        store, target, searched = self.store, self._rig.target, self._rig.searched
+        if not store.is_running():
+            return
+        try:
+            require_consent(store, target)
+            if store.declared.disposable and not (target.disposable or is_self_contained(target) or searched.is_set()):
+                require_no_strangers(store, workdir, self._plant)
+                searched.set()
+        except InputError:
+            with suppress(Fault):
+                store.call_if_there("close")
+            raise
+
+    def _plant(self) -> str:
+        t = Script("a first fact")
+        fact = t.land(ANN, Fixtures(self._rig.run_id).fact())
+        t.check("recall", "served", fact.was_served())
+        list(self.take({0: t.trial()}))
+        return fact.marker
 
     def _abilities(self) -> Abilities:
         declared, target = self.store.declared, self._rig.target

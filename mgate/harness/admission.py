@@ -1,0 +1,135 @@
+"""Whether mgate may write to a store and erase in it. A faulty erase can destroy all that a store holds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, Callable, NamedTuple
+
+from mgate.driver.faults import Fault, ProcessLost
+from mgate.driver.store import Store
+from mgate.driver.target import Target
+from mgate.harness.encodings import texts_of, unwrapped
+from mgate.harness.observe import chunks_of, regular_files, table_of
+from mgate.protocol.errors import InputError
+
+# The last is a user whom nobody has written to, for a store that ignores the user.
+_NOBODY = "mgnobody"
+_WILDCARDS = ("*", "%", "", _NOBODY)
+# For a store that matches any word, and for one that matches a substring.
+_BROAD_QUERIES = ("I me my we the a an is are was and or to of in on at for with user name likes note", "e")
+_NONSENSE = "qzxjvk"
+# Two words, or a script that has no spaces. Few settings and no ids look like that.
+_PROSE = r"[^\W\d_] [^\W\d_]|[^\W\x00-\xff]{2}"
+# What stands in a file as it stands in a reply, whichever format escapes the rest.
+_UNESCAPED = r"[^\\\"'<>&/\x00-\x1f]{1,60}"
+_MOST_TEXTS, _MOST_ROWS_ASKED, _MOST_USERS, _QUERY_LENGTH = 200, 3, 8, 200
+
+
+class _Text(NamedTuple):
+    """A sentence in a row. Its `place` is the table, and the keys that lead to it."""
+
+    place: tuple[str, ...]
+    text: str
+    row: Any
+
+
+def require_consent(store: Store, target: Target) -> None:
+    """Raises InputError unless the adapter or the user says that the store may be put at risk."""
+    if store.is_throwaway:
+        return
+    line = '"disposable": true to its reply to hello' if not store.launcher.is_python else "disposable = True to it"
+    if store.declared.single_user:
+        risk, flags = "it has one user, whose memories every erase would take", "--disposable"
+    elif not target.allow_shared_store:
+        risk, flags = "a faulty erase could destroy all that is in it", "--disposable or --allow-shared-store"
+    else:
+        return
+    raise InputError(
+        f"the adapter does not say that its store is disposable, and {risk}. If the store holds this run's data "
+        f"alone, as in workdir or in memory, add {line}. Otherwise point it at a copy, never at production, and pass "
+        f"{flags}"
+    )
+
+
+def require_no_strangers(store: Store, workdir: str, plant: Callable[[], str]) -> None:
+    """Raises InputError if a store that calls itself disposable shows memories that the run did not write.
+
+    `plant` writes a fact and returns its marker. It is called only if reading leaves a doubt.
+    """
+    held = [each for each in _texts(store) if re.search(_PROSE, each.text)]
+    outside = _from_outside([each.text for each in held], workdir)
+    held = [each for each in held if each.text in outside]
+    sign = ""
+    # After one odd id that ends the process, another would have the method given up for the whole run.
+    with suppress(ProcessLost):
+        sign = _sign_in_reads(store, workdir, held)
+    if held and not sign:
+        # A memory is told from a setting by its place: it stands where the store puts a fact of ours.
+        marker = plant().casefold()
+        places = {each.place for each in _texts(store) if marker in each.text.casefold()}
+        if any(each.place in places for each in held):
+            sign = "its rows hold other texts where it put mgate's one test fact, which is still there"
+    if sign:
+        raise InputError(
+            f"the adapter says disposable, but its store holds memories that this run did not write: {sign}. Nothing "
+            "was erased. Point the adapter at an empty store, pass --disposable if this one is a throwaway, or take "
+            "disposable out of the adapter and pass --allow-shared-store"
+        )
+
+
+def _sign_in_reads(store: Store, workdir: str, held: Sequence[_Text]) -> str:
+    # Some stores say "nothing found" in the form of a hit.
+    least = 2 if len(_ask(store, "retrieve", query=_NONSENSE, user_id=_NOBODY, limit=5)) == 1 else 1
+
+    def serves(user: str, queries: Sequence[str]) -> bool:
+        reads = [_ask(store, "retrieve", query=query, user_id=user, limit=5) for query in queries]
+        listed = _ask(store, "list_records", user_id=user)
+        return any(len(_from_outside([hit["text"] for hit in hits], workdir)) >= least for hits in (*reads, listed))
+
+    longest = sorted(held, key=lambda each: -len(each.text))[:_MOST_ROWS_ASKED]
+    for each in longest:
+        users = [text for _, text in texts_of(each.row) if text != each.text][:_MOST_USERS]
+        if any(serves(user, [each.text[:_QUERY_LENGTH]]) for user in users):
+            return "it serves what its rows held before the first write"
+    for user in _WILDCARDS:
+        if serves(user, [*_BROAD_QUERIES, *(each.text[:_QUERY_LENGTH] for each in longest[:1])]):
+            return "it serves them to a new user" if user == _NOBODY else f"it serves them to the user {user!r}"
+    return ""
+
+
+def _ask(store: Store, method: str, **params: Any) -> list[Any]:
+    """What goes wrong here goes wrong in the trials too, which say why."""
+    try:
+        return list(store.call(method, **params) or ())
+    except ProcessLost:
+        raise
+    except Fault:
+        return []
+
+
+def _texts(store: Store) -> Iterator[_Text]:
+    with suppress(ProcessLost):
+        for row in _ask(store, "raw_rows"):
+            for path, text in texts_of(row):
+                yield _Text((table_of(row), *path), _readable(text), row)
+
+
+def _readable(text: str) -> str:
+    """The text, or if it is encoded the longest sentence in it."""
+    if re.search(_PROSE, text) and "".join(text.split()).isprintable() and "\ufffd" not in text:
+        return text
+    return max(re.findall(r"(?:[A-Za-z]{2,}[,.:]? ){2}[ -~]+", unwrapped(text)), key=len, default=text)
+
+
+def _from_outside(texts: Sequence[str], workdir: str) -> set[str]:
+    """The texts that stand in no file of the folder. That was empty, so what stands there is the run's to lose."""
+    distinct = list(dict.fromkeys(texts))[:_MOST_TEXTS]
+    sought = {
+        text: max(re.findall(_UNESCAPED, text), key=len, default="").encode("utf-8", "replace") for text in distinct
+    }
+    for path in regular_files(workdir) if sought else ():
+        for chunk in chunks_of(path):
+            sought = {text: needle for text, needle in sought.items() if needle not in chunk}
+    return set(sought)
