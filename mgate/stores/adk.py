@@ -40,7 +40,7 @@ class AdkAdapter(TabledAdapter):
             self.on_close(made.close)
         #: For each application and user, the session that is added again whenever it has grown.
         self.running: dict[tuple[str, str], Any] = {}
-        self.offer(_CALLS, lambda name: self._has(made, name))
+        self.offer(CALLS, lambda name: self._has(made, name))
         self.checks_owner = self._has(made, "delete_memory")
         return {"service": service}
 
@@ -136,7 +136,7 @@ def _delete(c: Caller, name: str, memory_id: str) -> Any:
     return _context(c, []).delete_memory(key)
 
 
-_CALLS: Calls = {
+CALLS: Calls = {
     "add": each_call(_add, *_WRITES),
     "retrieve": {
         "search_memory": lambda c, query, _: _hits(c, c.store.search_memory(query=query, **_owner(c))),

@@ -48,7 +48,7 @@ class ChromaAdapter(TabledAdapter):
         return isinstance(made, self.sdk("chromadb").Collection)
 
     def describe(self, made: Any) -> dict[str, Any]:
-        self.offer(_CALLS, lambda name: self._client is not None or name not in _OF_THE_QUICK_START)
+        self.offer(CALLS, lambda name: self._client is not None or name not in _OF_THE_QUICK_START)
         return {"collection_per_user": self.per_user}
 
     def drop(self, user_id: str | None) -> None:
@@ -108,7 +108,7 @@ def _hits(found: dict[str, Any]) -> list[Hit]:
     return [{"id": key, "text": text or ""} for key, text in zip(found["ids"], found["documents"])]
 
 
-_CALLS: Calls = {
+CALLS: Calls = {
     "add": {"add": lambda c, said: _write(c, "add", said), "upsert": lambda c, said: _write(c, "upsert", said)},
     "retrieve": {
         "query": _query,

@@ -6,13 +6,19 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from mgate.adapters.base import Hit, Message, Refused
 from mgate.stores.tabled import Caller, Calls, TabledAdapter, each_call, each_page
 
 _ALL = 100_000
 _PAGE = 20
+_VIEWS: dict[str, Callable[[Any, str], Any]] = {
+    "": lambda memory, root: memory,
+    "MemoryScope": lambda memory, root: memory.scope(root),
+    "MemorySlice": lambda memory, root: memory.slice([root], read_only=False),
+    "root_scope": lambda memory, root: memory.model_copy(update={"root_scope": root}),
+}
 
 
 class CrewAIAdapter(TabledAdapter):
@@ -35,7 +41,7 @@ class CrewAIAdapter(TabledAdapter):
             reason = "CrewAI compares two facts only if their embeddings are close; pass --embeddings local"
             self.abstains = {**self.abstains, "supersession": reason, "contradiction": reason}
         self.on_close(made.close)
-        self.offer(_CALLS)
+        self.offer(CALLS)
         return {"memory_per_user": self.per_user, "consolidation_threshold": made.consolidation_threshold}
 
     def settle(self) -> None:
@@ -56,22 +62,28 @@ class CrewAIAdapter(TabledAdapter):
         return json.dumps({"actions": actions, "insert_new": True})
 
 
-def _scope(c: Caller) -> str:
+def _root(c: Caller) -> str:
     if not c.adapter.per_user and (not c.user or "/" in c.user):
         raise Refused("such an id is no name in a path: it would name a parent or child of another user's scope")
-    root = "" if c.adapter.per_user else f"/user/{c.user}"
-    return f"{root}/agent/{c.within['agent']}" if "agent" in c.within else root or "/"
+    return "" if c.adapter.per_user else f"/user/{c.user}"
+
+
+def _below(c: Caller) -> str:
+    return f"/agent/{c.within['agent']}" if "agent" in c.within else ""
+
+
+def _scope(c: Caller) -> str:
+    return _root(c) + _below(c) or "/"
 
 
 def _call(c: Caller, name: str, *arguments: Any, **more: Any) -> Any:
-    """Call `Memory` with the caller's scope, or a view of it that is bound to that scope."""
+    """Call `Memory` with the caller's scope, or a view of the user's memories with the scope below theirs."""
     view, _, method = name.rpartition(".")
     if "category" in c.within:
         more["categories"] = [c.within["category"]]
-    if view == "MemoryScope":
-        return getattr(c.store.scope(_scope(c)), method)(*arguments, **more)
-    owner = c.store.slice([_scope(c)], read_only=False) if view else c.store
-    return c.wait(getattr(owner, method)(*arguments, scope=_scope(c), **more))
+    # A slice reads below its scopes, and writes to a whole path.
+    scope = _scope(c) if not view or name == "MemorySlice.remember" else _below(c) or "/"
+    return c.wait(getattr(_VIEWS[view](c.store, _root(c) or "/"), method)(*arguments, scope=scope, **more))
 
 
 def _remember(c: Caller, name: str, messages: list[Message]) -> list[str]:
@@ -96,13 +108,18 @@ def _records(c: Caller, limit: int = _ALL, offset: int = 0) -> list[Hit]:
     return list(map(_hit, c.store.list_records(_scope(c.heeds("agent")), limit=limit, offset=offset)))
 
 
-def _update(c: Caller, key: str, text: str) -> None:
-    """An update takes no scope, so an application first looks for the id among its caller's."""
-    category = c.within.get("category")
-    listed = c.store.list_records(_scope(c), limit=_ALL)
-    if not any(record.id == key and category in (None, *record.categories) for record in listed):
-        raise Refused("the caller has no such record")
-    c.store.update(key, content=text)
+def _own(c: Caller, key: str) -> Any:
+    """An update takes no owner, so an application first looks for the id among its caller's."""
+    for record in c.store.list_records(_scope(c), limit=_ALL):
+        if record.id == key and c.within.get("category") in (None, *record.categories):
+            return record
+    raise Refused("the caller has no such record")
+
+
+def _update_with_scope(c: Caller, key: str, text: str) -> None:
+    """The update names the scope that the memory already has, as the rooted `Memory` knows it."""
+    below = _own(c, key).scope.removeprefix(_root(c)) or "/"
+    _VIEWS["root_scope"](c.store, _root(c) or "/").update(key, content=text, scope=below)
 
 
 def _reset_all(c: Caller) -> None:
@@ -120,24 +137,28 @@ def _hit(record: Any) -> Hit:
     }
 
 
-_CALLS: Calls = {
+CALLS: Calls = {
     "add": {
         **each_call(_remember, "remember", "aremember", "remember_many", "aremember_many"),
         **each_call(_remember, "MemoryScope.remember", "MemoryScope.remember_many", "MemorySlice.remember"),
+        **each_call(_remember, "root_scope.remember"),
         "RememberTool": _remember_by_tool,
     },
     "retrieve": {
-        **each_call(_recall, "recall", "arecall", "MemoryScope.recall", "MemorySlice.recall"),
+        **each_call(_recall, "recall", "arecall", "MemoryScope.recall", "MemorySlice.recall", "root_scope.recall"),
         "recall(depth)": lambda c, query, limit: _recall(c, "recall", query, limit, depth="shallow"),
     },
     "list_records": {
         "list_records": _records,
         "list_records(offset)": lambda c: each_page(lambda offset: _records(c, _PAGE, offset), lambda hit: hit["id"]),
     },
-    "update_record": {"update": _update},
+    "update_record": {
+        "update": lambda c, key, text: c.store.update(_own(c, key).id, content=text),
+        "root_scope.update(scope)": _update_with_scope,
+    },
     "erase_record": each_call(lambda c, name, key: _call(c, name, record_ids=[key]), "forget", "MemoryScope.forget"),
     "erase_scope": {
-        **each_call(_call, "forget", "MemoryScope.forget"),
+        **each_call(_call, "forget", "MemoryScope.forget", "root_scope.forget"),
         **each_call(lambda c, name: _call(c.heeds("agent"), name), "reset", "MemoryScope.reset"),
     },
     "erase_all": {"reset_all": _reset_all},

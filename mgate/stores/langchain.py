@@ -21,7 +21,7 @@ _SAVERS = {
     "memory": ("memory", "InMemorySaver"),
 }
 # The base class has these, and only raises.
-_ERASES = ("adelete_thread", "prune", "aprune")
+ERASES = ("adelete_thread", "prune", "aprune")
 
 
 class LangChainAdapter(FactoryAdapter, ChatAdapter):
@@ -55,7 +55,7 @@ class LangChainAdapter(FactoryAdapter, ChatAdapter):
 
     def describe(self, made: Any) -> dict[str, Any]:
         base, saver = self.sdk("langgraph.checkpoint.base").BaseCheckpointSaver, type(made.checkpointer)
-        own = [call for call in _ERASES if getattr(saver, call, None) is not getattr(base, call, None)]
+        own = [call for call in ERASES if getattr(saver, call, None) is not getattr(base, call, None)]
         self.ways = {"erase_scope": [*own, "RemoveMessage"]}
         return {}
 

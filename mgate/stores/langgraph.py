@@ -81,7 +81,7 @@ class LangGraphAdapter(TabledAdapter):
         # Without this setting an item lives until a sweep, which comes when it will.
         omits_expired = bool(made.supports_ttl and (made.ttl_config or {}).get("omit_expired"))
         self.expiry_step = 1 if omits_expired else 0
-        self.offer(_CALLS)
+        self.offer(CALLS)
         return {
             "store": type(made).__name__,
             "langgraph-checkpoint": installed_version("langgraph-checkpoint"),
@@ -127,6 +127,11 @@ def _tag(c: Caller) -> dict[str, str]:
     return {"tag": c.within["tag"]} if "tag" in c.within else {}
 
 
+def _tags(c: Caller) -> dict[str, list[str]]:
+    """A value holds its tag in a list too, since a store compares lists by other code."""
+    return {"tags": [c.within["tag"]]} if "tag" in c.within else {}
+
+
 def _id(namespace: tuple[str, ...], key: str) -> str:
     return json.dumps([*namespace[1:], key])
 
@@ -145,7 +150,7 @@ def _with_lifetime(value: dict[str, Any]) -> dict[str, Any]:
 
 
 def _add(c: Caller, way: str, messages: list[Message], expires_at: str | None, **more: Any) -> list[str]:
-    namespace, labels = _namespace(c), {**_tag(c), **({"expires_at": expires_at} if expires_at else {})}
+    namespace, labels = _namespace(c), {**_tag(c), **_tags(c), **({"expires_at": expires_at} if expires_at else {})}
     values = {str(uuid.uuid4()): _with_lifetime({"text": message["content"], **labels}) for message in messages}
     _send(c, way, "put", *({"namespace": namespace, "key": key, **values[key], **more} for key in values))
     return [_id(namespace, key) for key in values]
@@ -167,7 +172,8 @@ def _retrieve_by_pages(c: Caller, query: str, limit: int) -> list[Hit]:
 
 
 def _retrieve_by_operator(c: Caller, query: str, limit: int) -> list[Hit]:
-    return _retrieve(c, "search", query, limit, filter={key: {"$eq": value} for key, value in _tag(c).items()} or None)
+    wanted = {key: {"$eq": value} for key, value in {**_tag(c), **_tags(c)}.items()}
+    return _retrieve(c, "search", query, limit, filter=wanted or None)
 
 
 def _list(c: Caller, way: str, **more: Any) -> list[Hit]:
@@ -235,7 +241,7 @@ def _version_of(kind: type) -> str:
 
 
 _BATCHES = ("batch", "abatch")
-_CALLS: Calls = {
+CALLS: Calls = {
     "add": {
         **each_call(_add, "put", "aput", *_BATCHES),
         "put(index)": lambda c, messages, expires_at: _add(c, "put", messages, expires_at, index=["text"]),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from pathlib import Path
 from typing import Any, Callable
 
@@ -11,6 +12,8 @@ from mgate.stores.kit.factory import FactoryAdapter
 
 # Longer than any run, so that no item expires.
 _LIFETIME_SECONDS = 86400
+# A session's settings may limit a read that names no limit.
+_ALL = 100_000
 
 
 class OpenAIAgentsAdapter(FactoryAdapter, ChatAdapter):
@@ -22,7 +25,7 @@ class OpenAIAgentsAdapter(FactoryAdapter, ChatAdapter):
         "backend": ("sqlite", "async-sqlite", "advanced", "encrypted", "sqlalchemy", "postgres", "redis", "mongo"),
         "turn": ("run", "run_streamed"),
     }
-    ways = {"erase_scope": ["pop_item"]}
+    ways = {"erase_scope": ["pop_item", "pop_item(overlapping)"]}
 
     def quick_start(self, workdir: Path, user_id: str) -> Any:
         session = self._session(self.variant("backend"), workdir, user_id)
@@ -69,8 +72,10 @@ class OpenAIAgentsAdapter(FactoryAdapter, ChatAdapter):
 
     async def erase_scope(self, *, user_id: str = "u1", way: str | None = None) -> None:
         _, session = await self.opened(user_id)
-        if way:
+        if way == "pop_item":
             while await session.pop_item() is not None:
                 pass
+        elif way:
+            await asyncio.gather(*(session.pop_item() for _ in await session.get_items(_ALL)))
         else:
             await session.clear_session()

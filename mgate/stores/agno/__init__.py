@@ -26,7 +26,7 @@ _DATABASES: dict[str, tuple[str, str, Any]] = {
     "mongo": ("mongo", "MongoDb", lambda workdir: {"db_url": servers.mongodb(workdir)}),
     "async-mongo": ("mongo", "AsyncMongoDb", lambda workdir: {"db_url": servers.mongodb(workdir)}),
 }
-_CALLS = {
+CALLS = {
     "MemoryManager": manager.CALLS,
     "UserMemoryStore": learning.USER_MEMORY,
     "EntityMemoryStore": learning.ENTITY_MEMORY,
@@ -72,7 +72,7 @@ class AgnoAdapter(TabledAdapter):
         # Before 2.3 the filter by topic is written for PostgreSQL alone, and raises elsewhere.
         topic = () if re.match(r"2\.[012]\.", self.version) else ("topic",)
         self.scopes = ("agent", "team", *topic) if kind == "MemoryManager" else ()
-        self.offer(_CALLS[kind], AgnoCaller(self, made, "", {}).can_make)
+        self.offer(CALLS[kind], AgnoCaller(self, made, "", {}).can_make)
         if not self._calls["add"]:
             raise SetupError(f"the {kind} of agno {self.version} has none of the calls that mgate writes with")
         return {"db": type(made.db).__name__, **({} if self.scopes else {"memory": kind})}
@@ -118,7 +118,7 @@ class AgnoAdapter(TabledAdapter):
 
 
 def _kind(made: Any) -> str:
-    return next((base.__name__ for base in type(made).__mro__ if base.__name__ in _CALLS), "")
+    return next((base.__name__ for base in type(made).__mro__ if base.__name__ in CALLS), "")
 
 
 def _postgres(workdir: Path, driver: str) -> dict[str, str]:
