@@ -1,6 +1,6 @@
 """Runs the tests on all cores, one file at a time on each.
 
-python tests/run.py [--slowest] [PATTERN]
+python tests/run.py [--slowest] [PATTERN...]
 
 It runs what `python -m unittest discover -s tests -p PATTERN` does, with nothing installed.
 With MGATE_EXHAUSTIVE=1, the long tests run too, and those that take a sample take everything.
@@ -20,7 +20,7 @@ sys.path.insert(1, str(HERE.parent))
 # The tests start thousands of interpreters, so let them keep their bytecode.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # These start first, so that no core is left with one of them at the end.
-DEAREST = ("harness", "claims", "published", "cli", "applications", "other_defects", "policy", "verify", "docs")
+DEAREST = ("store_mem0", "harness", "claims", "published", "cli", "applications", "policy", "verify", "docs")
 
 
 def cpu_seconds():
@@ -54,10 +54,13 @@ def run_file(name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="test_*.py")
+    parser.add_argument("patterns", nargs="*", default=["test_*.py"], metavar="PATTERN")
     parser.add_argument("--slowest", action="store_true", help="list the classes that took most CPU time")
     args = parser.parse_args()
-    names = sorted(path.name for path in HERE.glob(args.pattern) if path.suffix == ".py")
+    found = {each: [path.name for path in HERE.glob(each) if path.suffix == ".py"] for each in args.patterns}
+    if unmatched := [pattern for pattern, files in found.items() if not files]:
+        sys.exit(f"no test matches {', '.join(unmatched)}")
+    names = sorted({name for files in found.values() for name in files})
     names.sort(key=lambda name: name[len("test_") : -len(".py")] not in DEAREST)
     totals, times = Counter(), Counter()
     # One more than there are cores, since a test often only waits.
@@ -68,7 +71,7 @@ def main():
             times += seconds
             print(log if counts["failed"] else ".", end="", flush=True)
     if not totals:
-        sys.exit(f"no test matches {args.pattern}")
+        sys.exit("no test ran")
     print()
     for name, seconds in [*times.most_common(50), ("in all", sum(times.values()))] if args.slowest else ():
         print(f"{seconds:6.1f} s  {name}")

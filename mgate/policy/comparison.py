@@ -11,6 +11,7 @@ from mgate.protocol.catalog import GATES
 from mgate.protocol.configuration import Configuration, differences
 from mgate.protocol.errors import InputError
 from mgate.protocol.judged import FLAG, PATHS, JudgedLayer, Key, Rate, judged_layers
+from mgate.protocol.options import uncompared_options
 from mgate.protocol.verdicts import ABSTAIN, FAIL, INVALID, PASS
 
 # The state of a check that is not in the report.
@@ -226,3 +227,5 @@ def _notes(old: Json, new: Json, upgraded: list[str]) -> Iterator[str]:
     differing += ["the version of mgate"] if before.release != after.release else []
     if differing:
         yield f"The runs also differ in: {', '.join(differing)}."
+    if unknown := uncompared_options(before.table("options"), after.table("options")):
+        yield f"There is no telling whether these private options differ: {', '.join(unknown)}."
