@@ -33,7 +33,7 @@ def last_line(decision):
 class Unforgetting:
     """It cannot erase a record, and erasing a user does nothing."""
 
-    name, version = "unforgetting", "1"
+    name, version, disposable = "unforgetting", "1", True
 
     def setup(self, *, reset=True):
         self.notes = [] if reset else self.notes

@@ -49,6 +49,7 @@ from mgate.adapters import MemoryAdapter
 
 class Store(MemoryAdapter):
     name = version = {nasty!a}
+    disposable = True
     abstains = dict(influence={nasty!a})
 
     def setup(self, *, reset=True):
@@ -262,6 +263,9 @@ class Junit(unittest.TestCase):
     def test_a_layer_with_no_check_is_skipped_and_not_dropped(self):
         outcome = cases(hostile())["erasure.prompt_resend", "prompt_resend"]
         self.assertEqual((outcome.tag, outcome.get("message")), ("skipped", layers(hostile())["prompt_resend"]["note"]))
+
+    def test_a_run_that_judged_nothing_is_red(self):
+        self.assertEqual(cases(run_report("--gate", "claims"))["run", "verdict"].tag, "error")
 
     def test_a_failure_tells_its_story(self):
         sample = layers(failing())["prompt_resend"]["samples"][0]

@@ -48,6 +48,8 @@ def render_junit(views: Sequence[View]) -> str:
             # A server shows a skipped case as harmless, and a policy that could not be judged is not.
             case = _Case("policy", "outcome", INVALID if outcome == ABSTAIN else outcome, message, account)
             suites["policy"] = [case], Markup(), account
+        elif view.verdict == ABSTAIN:
+            suites["run"] = [_Case("run", "verdict", INVALID, "no layer could be judged in full")], Markup(), []
         for name, (cases, properties, notes) in suites.items():
             content = [properties, *(_element(prefix, case) for case in cases), tag("system-out", lines(notes))]
             elements.append(tag("testsuite", lines(content), name=prefix + name, **_counts(cases)))
