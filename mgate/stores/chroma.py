@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import inspect
 import uuid
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,9 @@ class ChromaAdapter(TabledAdapter):
         return isinstance(made, self.sdk("chromadb").Collection)
 
     def describe(self, made: Any) -> dict[str, Any]:
-        self.offer(CALLS, lambda name: self._client is not None or name not in _OF_THE_QUICK_START)
+        lacking = [] if self._client else list(_OF_THE_QUICK_START)
+        lacking += [] if "ids" in inspect.signature(made.query).parameters else ["query(ids)"]
+        self.offer(CALLS, lambda name: name not in lacking)
         return {"collection_per_user": self.per_user}
 
     def drop(self, user_id: str | None) -> None:
