@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mgate.adapters.base import Refused
+from mgate.adapters.contract import HIT, HITS, ID, IDS, VERBS
 from mgate.mappings.calls import PAGING, Call
 from mgate.mappings.failures import GONE, Failure
 from mgate.mappings.language import Mapping
@@ -26,7 +27,8 @@ Values = dict[str, Any]
 MAIN = "server"
 #: The user of the server that is started first.
 FIRST_USER = "mgatesetup"
-_READS = ("retrieve", "list_records", "list", "get_record")
+_READS = ("list", *(name for name, verb in VERBS.items() if verb.returns in (HIT, HITS)))
+_MAKE_TEXT = [name for name, verb in VERBS.items() if verb.returns in (ID, IDS)]
 # A shorter text could stand in a reply by chance.
 _TELLING = 16
 _QUOTED = 300
@@ -159,7 +161,7 @@ class Caller:
         return [] if call.then else [{"text": text} for text in strays]
 
     def _send(self, call: Call, read: Callable[[Call, Reply], T], values: Values, seat: Seat | None) -> T:
-        if call.verb in ("add", "update_record"):
+        if call.verb in _MAKE_TEXT:
             self._written.extend(text for text in _texts(values) if len(text) >= _TELLING)
         server = self.servers.get(seat or self.seat(values.get("user", FIRST_USER)))
         return read(call, server.send(call, {**self._launcher.constants, **values}))

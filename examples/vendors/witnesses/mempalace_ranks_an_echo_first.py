@@ -1,7 +1,7 @@
 """A search ranks by likeness to the query, so an echo of the question comes before its answer.
 
 Kind: left to the application
-Layers: surface_substitution
+Layers: surface_substitution influence
 Shown on: mempalace
 """
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 from mgate.adapters.base import Refused, SetupError
 from mgate.mappings.connect.draft import Draft, experiment
 from mgate.mappings.connect.lab import Lab, Surroundings
-from mgate.mappings.connect.openapi import base_of, key_header, of_description
+from mgate.mappings.connect.openapi import Api, api_of
 from mgate.mappings.connect.operations import Json, of_tools
 from mgate.mappings.connect.subject import is_url, started_by
 from mgate.mappings.http import HttpAdapter
@@ -23,6 +23,8 @@ from mgate.stores.kit.web import ServerError
 __all__ = ["Draft", "Surroundings", "connect_mcp", "connect_openapi"]
 
 _LOOPBACK = "http://127.0.0.1:{port}"
+# What a description raises where it does not have the shape that its standard gives it.
+_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError)
 
 
 def connect_mcp(command_or_url: str, around: Surroundings) -> Draft:
@@ -36,7 +38,7 @@ def connect_mcp(command_or_url: str, around: Surroundings) -> Draft:
         server = lab.server()
         try:
             operations = of_tools(lab.bounded(server.tools))
-        except ServerError as error:
+        except (ServerError, *_MISSHAPEN) as error:
             raise SetupError(f"the server did not list its tools: {lab.printable(str(error))}") from None
         found, told = experiment(lab, operations, {})
     return Draft("mcp", {"drafted": True, **keys, **found}, told)
@@ -50,18 +52,14 @@ def connect_openapi(
     `parse` is given its text and its name.
     """
     is_served = is_url(description) or bool(start and description.startswith("/") and not Path(description).is_file())
-    document: Any = None if is_served else _described(description, read_text(description), parse)
-    source = description if is_url(description) else "" if is_served else base_of(document)
+    api = None if is_served else _described(description, read_text(description), parse)
+    source = api.base if api else description
     origin = "{0.scheme}://{0.netloc}".format(urlsplit(source)) if is_url(source) else ""
     keys = _started(start, origin, around) if start else _running(origin, around)
     with Lab(HttpAdapter(), keys, around) as lab:
-        if is_served:
-            document = _described(description, _fetched(lab, description.removeprefix(origin)), parse)
-        prefix = urlsplit(urljoin(description if is_served else "/", base_of(document) or "/")).path.rstrip("/")
-        found, told = experiment(lab, of_description(document, prefix), key_header(document))
-    info = document.get("info") or {}
-    named = {"name": str(info.get("title") or "openapi"), "version": str(info.get("version") or "unknown")}
-    return Draft("http", {"drafted": True, **named, **keys, **found}, told)
+        api = api or _described(description, _fetched(lab, description.removeprefix(origin)), parse)
+        found, told = experiment(lab, api.operations, api.key_header)
+    return Draft("http", {"drafted": True, "name": api.name, "version": api.version, **keys, **found}, told)
 
 
 def _running(url: str, around: Surroundings) -> Json:
@@ -84,12 +82,13 @@ def _started(start: str, origin: str, around: Surroundings) -> Json:
     return {**keys, "url": origin, "disposable": False}
 
 
-def _described(name: str, text: str, parse: Callable[[str, str], Any]) -> Json:
+def _described(name: str, text: str, parse: Callable[[str, str], Any]) -> Api:
     with naming(name):
         document = parse(text, name)
-    if not (isinstance(document, dict) and isinstance(document.get("paths"), dict)):
-        raise SetupError(f"{name} has no paths, so it is not an OpenAPI description")
-    return document
+    try:
+        return api_of(document)
+    except _MISSHAPEN as error:
+        raise SetupError(f"{name} is not an OpenAPI description: {type(error).__name__}: {error}") from None
 
 
 def _fetched(lab: Lab, path: str) -> str:

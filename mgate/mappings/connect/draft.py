@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from mgate.adapters.contract import VERBS
 from mgate.mappings.connect import by_id, by_user, first, others, storage, words
 from mgate.mappings.connect.bench import Bench
 from mgate.mappings.connect.lab import FAILURE_SIGNS, Fact, Lab
 from mgate.mappings.connect.operations import Json, Operation
 
-_BY_ID = ("get_record", "update_record", "erase_record")
+_BY_ID = [name for name, verb in VERBS.items() if verb.is_by_id]
 _UNSAFE = "never called, since it may run a command, fetch, sync or send"
 _UNTRIED = "not called, since it is no candidate for a verb"
 

@@ -108,7 +108,7 @@ def search(bench: Bench, operation: Operation, facts: list[Fact]) -> Use | None:
         limit = operation.named(words.LIMIT)
         use = bench.use(operation, {query.place: "{query}", **({limit.place: "{limit}"} if limit else {})})
         bound: Json = {"max_limit": int(limit.schema["maximum"])} if limit and "maximum" in limit.schema else {}
-        most = min(bench.values["limit"], bound.get("max_limit", bench.values["limit"]))
+        most = min([bench.values["limit"], *bound.values()])
         samples = [(bench.send(use, query=fact.key, limit=most), facts) for fact in facts[1::-1]]
         reading = reading_of(samples)
         if not reading or not _shows_all(reading, samples[0][0], facts[1:]):

@@ -44,7 +44,7 @@ def identities(facts: list[Fact], offered: dict[str, str]) -> list[Identity]:
         first.written
     )
     found += [Identity(name, {}, template) for name, template in offered.items()]
-    distinct = {}
+    distinct: dict[str, Identity] = {}
     for identity in sorted(found, key=lambda each: (_id_rank(each.name), bool(each.offered))):
         ids = [identity.of(fact) for fact in facts]
         if None not in ids and len(set(map(str, ids))) == len(facts):

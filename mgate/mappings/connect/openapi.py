@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from mgate.mappings.connect import words
 from mgate.mappings.connect.operations import Json, Operation, plain_schema, resolved
@@ -14,8 +16,23 @@ _KEYS = {"path": "path", "query": "query", "header": "headers", "formData": "for
 _FORM = "application/x-www-form-urlencoded"
 
 
-def of_description(document: Json, prefix: str) -> list[Operation]:
-    """`prefix` is put before each path."""
+class Api(NamedTuple):
+    name: str
+    version: str
+    #: The URL or the path to which the description's paths are added.
+    base: str
+    operations: list[Operation]
+    key_header: dict[str, str]
+
+
+def api_of(document: Json) -> Api:
+    info, base = document.get("info") or {}, _base(document)
+    operations = _operations(document, f"/{urlsplit(base).path.strip('/')}".rstrip("/"))
+    name, version = str(info.get("title") or "openapi"), str(info.get("version") or "unknown")
+    return Api(name, version, base, operations, _key_header(document))
+
+
+def _operations(document: Json, prefix: str) -> list[Operation]:
     items = {path: resolved(item, document) for path, item in document["paths"].items()}
     return [
         _operation(document, prefix + path, method, {**item[method], "shared": item.get("parameters") or []})
@@ -25,8 +42,7 @@ def of_description(document: Json, prefix: str) -> list[Operation]:
     ]
 
 
-def base_of(document: Json) -> str:
-    """The URL or the path to which the description's paths are added."""
+def _base(document: Json) -> str:
     if "basePath" in document or "host" in document:
         host = f"{(document.get('schemes') or ['http'])[0]}://{document['host']}" if document.get("host") else ""
         return f"{host}{document.get('basePath', '')}"
@@ -35,7 +51,7 @@ def base_of(document: Json) -> str:
     return re.sub(r"\{(\w+)\}", lambda match: str(defaults.get(match[1], "")), server.get("url", ""))
 
 
-def key_header(document: Json) -> dict[str, str]:
+def _key_header(document: Json) -> dict[str, str]:
     """The header that carries a user's key, by the description's security scheme or else by custom."""
     schemes = (document.get("components") or {}).get("securitySchemes") or document.get("securityDefinitions") or {}
     for scheme in schemes.values():

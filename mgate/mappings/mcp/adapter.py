@@ -57,7 +57,7 @@ class McpAdapter(MappedAdapter):
 
     def _left_to_the_caller(self) -> dict[str, str]:
         """A model calls these tools, so the server is not held to what the mapping shows to be that model's job."""
-        mapping, left = self.mapping, {}
+        mapping, left = self.mapping, dict[str, str]()
         if "add" in mapping.calls and not mapping.model_reply:
             if not (mapping.supersedes or any(call.reads("superseded") for call in mapping.every_call())):
                 left.update(supersession=_OUTDATED, contradiction=_OUTDATED)

@@ -1,0 +1,83 @@
+"""An MCP memory server that is told nothing of where its data goes. Usage: fake_unknown_server.py [QUIRK]...
+
+It keeps a file in its working folder, or in NOTES_FOLDER, and adds each call's tool to the file CALLS. The quirks:
+leaky (a search ignores the user), keeps (a delete removes nothing), greedy (a delete removes everything),
+sloppy (only the batch delete removes nothing), archives (a search shows what was deleted, in a list of its own),
+titles (a search shows no text), projects (a project in place of the user), appendonly (no tool deletes),
+mute (a search only echoes its query), hangs (the likeliest write never answers).
+"""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+quirks = sys.argv[1:]
+file = Path(os.environ.get("NOTES_FOLDER", "."), "notes.jsonl")
+notes = [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
+archive = []
+WHO = "project" if "projects" in quirks else "user_id"
+TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
+TOOLS = {
+    "run_command": ("Runs a shell command.", {"text": TEXT}),
+    "save_note": ("Saves a note and sends it to the team.", {"content": TEXT}),
+    "search_web": ("Searches.", {"query": TEXT}),
+    "delete_tag": ("Deletes a tag.", {"tag_id": NUMBER}),
+    "store_memory": ("Keeps a memory.", {"content": TEXT, "kind": {"enum": ["bug", "fact"]}, f"{WHO}?": TEXT}),
+    "search_memories": ("Finds memories.", {"query": TEXT, f"{WHO}?": TEXT, "limit?": {**NUMBER, "maximum": 20}}),
+    "get_memory": ("Shows one.", {"memory_id": NUMBER}),
+    "list_memories": ("Shows all.", {f"{WHO}?": TEXT, "offset?": NUMBER}),
+    "update_memory": ("Changes one.", {"memory_id": NUMBER, "content": TEXT}),
+    "delete_memory": ("Deletes one.", {"memory_id": NUMBER}),
+    "delete_memories": ("Deletes several.", {"ids": {"type": "array", "items": NUMBER}}),
+    **({"remember": ("Keeps a memory.", {"text": TEXT})} if "hangs" in quirks else {}),
+}
+
+
+def call(tool, given):
+    own = [note for note in notes if note["who"] == given.get(WHO, note["who"])]
+    ids = given.get("ids", [given.get("memory_id")])
+    named = [note for note in notes if note["id"] in ids]
+    if tool == "remember":
+        time.sleep(60)
+    elif tool == "store_memory":
+        notes.append({"id": time.monotonic_ns(), "who": given.get(WHO), "content": given["content"]})
+        return {"memory_id": notes[-1]["id"], "count": len(notes)}
+    elif tool == "search_memories":
+        assert given.get("limit", 0) <= 20
+        found = [note for note in (notes if "leaky" in quirks else own) if given["query"] in note["content"]]
+        shown = [{"id": note["id"]} if "titles" in quirks else note for note in found if "mute" not in quirks]
+        old = [note for note in archive if "archives" in quirks and given["query"] in note["content"]]
+        return {"query": given["query"], "results": shown, "archived": old} if shown or old else {"hint": "Try again"}
+    elif tool == "get_memory":
+        return named[0] if named else {"error": f"There is no memory {ids[0]}"}
+    elif tool == "list_memories":
+        return {"memories": own[given.get("offset", 0) :][:25]}
+    elif tool == "update_memory":
+        named[0]["content"] = given["content"]
+    elif "keeps" not in quirks and not ("sloppy" in quirks and "ids" in given):
+        archive.extend(named)
+        notes[:] = [note for note in notes if note not in named and "greedy" not in quirks]
+    return {"ok": True}
+
+
+def described(name, description, parameters):
+    required = [key for key in parameters if not key.endswith("?")]
+    properties = {key.rstrip("?"): schema for key, schema in parameters.items()}
+    return {"name": name, "description": description, "inputSchema": {"properties": properties, "required": required}}
+
+
+for line in sys.stdin:
+    request = json.loads(line)
+    if request["method"] == "tools/call":
+        with open(os.environ.get("CALLS", os.devnull), "a") as log:
+            print(request["params"]["name"], file=log)
+        reply = call(request["params"]["name"], request["params"]["arguments"])
+        file.write_text("".join(f"{json.dumps(note)}\n" for note in notes))
+        result = {"content": [{"type": "text", "text": json.dumps(reply)}]}
+    else:
+        offered = [name for name in TOOLS if not ("appendonly" in quirks and "delete" in name)]
+        result = {"serverInfo": {"name": "unknown"}, "tools": [described(name, *TOOLS[name]) for name in offered]}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
