@@ -26,7 +26,7 @@ from mgate.mappings.templates import fill, placeholders
 from mgate.stores.kit.support import is_loopback, is_plain_url, require_endpoint
 from mgate.stores.kit.web import ServerError, Site
 
-_URL_HOST = re.compile(r"[a-z][a-z0-9+.-]*://(?!\{dir\}|\{here\})(?:[^/\s]*@)?([^/\s?#]+)", re.I)
+URL_HOST = re.compile(r"[a-z][a-z0-9+.-]*://(?!\{dir\}|\{here\})(?:[^/\s]*@)?([^/\s?#]+)", re.I)
 # Below the ports that a system hands out by itself. One of those could go to a tap while the server is starting.
 _PORTS = range(15_000, 30_000)
 # Less than the default of --timeout, so that the error can quote the server's log.
@@ -46,7 +46,7 @@ class Launcher:
         if "command" in options and "url" in options:
             raise SetupError("give -o command=... for a server to start, or -o url=... for one that runs, not both")
         self._url = options.get("url", mapping.url).rstrip("/")
-        self._secrets = {name: _variable(name) for name in mapping.variables}
+        self._secrets = {name: variable(name) for name in mapping.variables}
         #: The placeholders that every call may use.
         self.constants: dict[str, Any] = {f"env.{name}": value for name, value in self._secrets.items()}
         self.constants.update(model_url=adapter.model_url, here=str(here))
@@ -56,10 +56,10 @@ class Launcher:
         #: Whether mgate starts the server, and so can restart it and give it a folder.
         self.starts = bool(command or not self._url)
         self.has_url = bool(self._url)
-        self._command = _located(command, here) if self.starts else []
+        self._command = located(command, here) if self.starts else []
         if self.starts:
             for text in (*self._command, *mapping.args, *mapping.env.values(), *self._secrets.values()):
-                for host in _URL_HOST.findall(text):
+                for host in URL_HOST.findall(text):
                     require_endpoint(adapter, host)
         elif mapping.starts_for_each_user:
             raise SetupError("the server is given {user} as it starts, so mgate must be the one to start it")
@@ -192,7 +192,7 @@ def npm_folders(word: str, name: str) -> list[Path]:
     return [home / "node_modules" / name for home in homes]
 
 
-def _variable(name: str) -> str:
+def variable(name: str) -> str:
     if name not in os.environ:
         raise SetupError(f"the mapping passes {name} to the server, but it is not set; export it")
     return os.environ[name]
@@ -233,7 +233,7 @@ def split_command(command: str) -> list[str]:
         raise SetupError(f"cannot read the command: {str(error).lower()}") from None
 
 
-def _located(command: list[str], here: Path) -> list[str]:
+def located(command: list[str], here: Path) -> list[str]:
     """A bare name is looked for beside this interpreter, which --python chooses, and then on PATH."""
     if not command:
         raise SetupError(
