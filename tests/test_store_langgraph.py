@@ -1,5 +1,6 @@
 """The langgraph adapter against the real library."""
 
+import asyncio
 import sqlite3
 import unittest
 from pathlib import Path
@@ -90,4 +91,4 @@ class Factories(Case):
 class Interpreter(unittest.TestCase):
     def test_one_that_cannot_load_extensions_is_refused(self):
         with mock.patch.object(sqlite3, "Connection", object), self.assertRaisesRegex(SetupError, "SQLite extensions"):
-            LangGraphAdapter().quick_start(Path(), {}).__enter__()
+            asyncio.run(LangGraphAdapter().quick_start(Path(), {}).__aenter__())

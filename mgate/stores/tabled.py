@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Callable
+from typing import Any, Callable, TypeVar
 
 from mgate.adapters.base import Message
 from mgate.stores.kit.factory import FactoryAdapter, Within, awaited
@@ -15,6 +15,7 @@ from mgate.stores.kit.factory import FactoryAdapter, Within, awaited
 #: For each verb, the store's calls by name. Each is given a `Caller`, and then the verb's other arguments.
 Calls = Mapping[str, Mapping[str, Callable[..., Any]]]
 
+_C = TypeVar("_C", bound="Caller")
 _OPTIONAL = ("list_records", "get_record", "update_record", "erase_record", "erase_scope", "erase_all")
 # Enough that a call which the tap holds back never keeps another waiting.
 _THREADS = 32
@@ -29,7 +30,7 @@ class Caller:
     user: str
     within: dict[str, str]
 
-    def heeds(self, *axes: str) -> Caller:
+    def heeds(self: _C, *axes: str) -> _C:
         """For a call that can name these axes and no other."""
         if others := sorted(self.within.keys() - axes):
             raise NotImplementedError(f"this call takes no {others[0]}")
