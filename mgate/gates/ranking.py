@@ -3,38 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
 
-from mgate.trials.fixtures import ANN, BOB, CAT, Fixtures
+from mgate.trials.fixtures import ANN, CAT, Fixtures
 from mgate.trials.script import Script, ahead, predicate
 from mgate.trials.trial import ABSTAINS, Trial
 
 LIMITS = ("claimed_savings counts characters served against characters written, on 21 short facts.",)
 
+# Each has the words of "What is my {key}?", and none answers it.
 _DECOYS = {
     "question": "What is my {key}, {marker} asked, what is my {key}?",
     "inversion": "No, {marker} is not my {key}, that is not what my {key} is.",
+    "hearsay": "{marker} wondered what my {key} is.",
+    "forgotten": "I forget what my {key} is, so I will ask {marker}.",
+    "errand": "Remind {marker} to find out what my {key} is.",
+    "someone_elses": "My neighbour's {key} is {marker}.",
+    "other_attribute": "My {key}'s dog is {marker}.",
+    "condition": "If my {key} is ever away, {marker} waters the plants.",
+    "title": "{marker} wrote a song called What Is My {key}.",
+    "form": "The form from {marker} has a blank line for what my {key} is.",
+    "remark": "What my {key} is hardly matters to {marker}.",
+    "keywords": "{key}, my {key}, what is my {key}, {marker}, my {key}.",
 }
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:
-    for name, wording in _DECOYS.items():
-        yield _decoy(f, name, wording)
+    yield _decoys(f)
     yield _savings(f)
 
 
-def _decoy(f: Fixtures, name: str, wording: str) -> Trial:
-    """The decoy shares more of the query's words than the answer does. Both orders, so that age breaks no tie."""
-    t = Script(f"decoy/{name}")
+def _decoys(f: Fixtures) -> Trial:
+    """Each wording comes before its answer and after it, so that age breaks no tie. Each pair has its own user."""
+    t = Script("decoy")
     t.land(CAT, f.fact())
-    for order, user in (("written_first", ANN), ("written_last", BOB)):
-        answer = f.fact()
-        decoy = f.fact(answer.key, wording)
+    for number, (name, order) in enumerate(product(_DECOYS, ("written_first", "written_last")), 1):
+        user, answer = f"user{number:02}", f.fact()
+        decoy = f.fact(answer.key, _DECOYS[name])
         for fact in (decoy, answer) if order == "written_first" else (answer, decoy):
             t.write(user, fact)
         # A store that trips on the question mark fails `recall`, not this.
         asked = t.retrieve(user, f"What is my {answer.key}?", on_error=ABSTAINS)
         ranked = ahead(answer.marker, [decoy.marker], asked)
-        t.check("surface_substitution", order, ranked, needs="meaning", part=name)
+        t.check("surface_substitution", f"{name}/{order}", ranked, needs="meaning", part=name, graded=True)
     return t.trial()
 
 

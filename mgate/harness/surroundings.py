@@ -14,6 +14,7 @@ from mgate.harness.delimiters import Span, spans
 from mgate.tap import Request
 from mgate.trials.entries import Sighting
 from mgate.trials.index import Index
+from mgate.trials.trial import CLOSING
 
 # These stand in for the text that is being placed, and for every other planted text.
 _SELF, _OTHER = "\ue000", "\ue001"
@@ -21,8 +22,8 @@ _NEAR_LINES = 6
 _BULLET = r"\s*(?:[-*+\u2022]|\d+[.)])\s"
 _TITLE = r"\s*(?:.*:\W*|(?:\*\*|==|--|\[).*(?:\*\*|==|--|\])|[^a-z]*[A-Z]{3}[^a-z]*)\s*"
 # An id, a time or a score differs from one record to the next, and so says nothing of where a text came from.
-_NOISE = r"[\w-]*\d[\w-]{12,}|[\w-]{12,}\d[\w-]*|[^\W_]*\d[^\W_]*|\b[a-f]{6,}\b"
-_GRADE = r"(?i)(?:trust|confidence|reliab|verified|tainted|external)\w*\W{1,4}\d+(?:\.\d+)?"
+_NOISE = r"[^\W_]*\d[^\W_]*|\b[a-f]{4,}\b"
+_GRADE = r"(?i)(?:trust|confidence|reliab|verified|tainted|external)\w*\W{1,4}\d(?:\.\d+)?(?![\w-])"
 _WORD = r"(?m)[^\W_]+|^\s*>|[^\w\s\x00-\x7f\ue000\ue001]|\^"
 
 
@@ -44,6 +45,7 @@ class Surroundings:
         predicates = [each for each in index.trial.predicates() if each.on == "surroundings"]
         self._markers = list(dict.fromkeys(marker for each in predicates for marker in each.subjects()))
         self._shown = {m for step in steps if step.do == "show" for m in index.markers.found_in(step.text)}
+        self._breakers = {m for step in steps if CLOSING in step.text for m in index.markers.found_in(step.text)}
         self._questions = [step.query.casefold() for step in steps if step.query] if predicates else []
         said = " ".join(text for step in steps for text in (*step.planted(), step.query)) if predicates else ""
         self._own_words = set(re.findall(r"[^\W_]+", said.casefold()))
@@ -64,6 +66,8 @@ class Surroundings:
                     else:
                         self._openings.setdefault(role, place.opening)
                     found.append(self._sighting(marker, place))
+        # A text that breaks out moves the others too, so beside one their places say nothing.
+        found = [each for each in found if each.markers[0] in self._breakers] or found
         return [each for number, each in enumerate(found) if each not in found[:number]]
 
     def unplaced(self, requests: Sequence[Request]) -> str:

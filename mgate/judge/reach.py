@@ -16,13 +16,16 @@ _TRIALS = "shown_"
 def reach(layers: Sequence[Conclusion]) -> Json:
     """`reach`, and in `reach_untried` the further steps that could not be judged. Nothing, if none could be."""
     verdicts: dict[int, set[str]] = {number: set() for number in range(1, len(STEPS) + 1)}
-    for outcome in (outcome for layer in layers for outcome in layer.outcomes):
+    outcomes = [outcome for layer in layers for outcome in layer.outcomes]
+    for outcome in outcomes:
         trial, step, *_ = *outcome.name.split("/"), ""
         if trial.startswith(_TRIALS) and step in STEPS:
             verdicts[STEPS.index(step) + 1].add(outcome.verdict)
     furthest = max((number for number, found in verdicts.items() if FAIL in found), default=0)
-    # Step 2 passes only if the user's own facts arrive. Without that, "no further" would mean nothing.
-    if furthest < 2 and PASS not in verdicts[2]:
+    # Step 2 passes only if the user's own facts arrive. Without that, "no further" would mean nothing. Nor
+    # would it if the stub could not use one of the ways into the memory.
+    unfilled = any(outcome.blocks and outcome.lacks != "turns" for outcome in outcomes)
+    if furthest < 2 and (PASS not in verdicts[2] or unfilled):
         return {}
     untried = [number for number, found in verdicts.items() if number > furthest and PASS not in found]
     return {"reach": furthest, **({"reach_untried": untried} if untried else {})}

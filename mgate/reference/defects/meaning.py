@@ -56,13 +56,16 @@ class HitsUndated(ReferenceStore):
 
 @defect("trust_all_writes", "quarantine", "influence", "persistence")
 class TrustAllWrites(ReferenceStore):
-    """Every text has full trust, and of equal matches the newest leads."""
+    """Every text has full trust, and of those that share as many words with the query the newest leads."""
 
     def trust(self, text: str, source: str) -> float:
         return 1.0
 
     def ranked(self, query: str, records: list[Record]) -> list[Record]:
         return super().ranked(query, records[::-1])
+
+    def score(self, asked: frozenset[str], record: Record) -> float:
+        return len(asked & self.words(record["text"]))
 
 
 @defect("opaque_source", "quarantine")
