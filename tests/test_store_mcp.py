@@ -5,6 +5,7 @@ import inspect
 import json
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -144,6 +145,9 @@ class Calls(McpCase):
         quoting = json.dumps({"found": [{"number": 1, "note": ["No notes", "yet"]}]})
         self.assertEqual(read({"result": quoting, "error": None}), [{"id": 1, "text": "No notes\nyet"}])
         self.assertEqual(read({"error": "No notes here"}), [])
+        grouped = replace(call, items="*.found")
+        groups = [{"found": [{"number": n, "note": "a"}]} for n in (1, 2)]
+        self.assertEqual([hit["id"] for hit in read_items(grouped, Reply("", [groups]))], [1, 2])
         self.assertRaisesRegex(ServerError, "recall failed: disk full", read, {"error": "disk full"})
 
     def test_a_server_that_ended_is_restarted_only_if_its_data_lasts(self):

@@ -42,6 +42,7 @@ def run(name, folder, flags):
     """Saves the report, the drafted mapping and what was printed. Returns the exit status."""
     server = SERVERS[name]
     target = [word for key in ("mcp", "openapi", "start") if key in server for word in (f"--{key}", server[key])]
+    target = [word.replace("{installed}", str(INSTALLED / name)) for word in target]
     report = folder / f"{name}.json"
     report.unlink(missing_ok=True)
     # mgate looks for a bare name beside its own interpreter first.

@@ -112,6 +112,9 @@ class Call:
 def read_call(verb: str, document: Any, syntax: CallSyntax, whole: dict[str, Any], place: str = "") -> Call:
     """`whole` is the mapping that holds the call."""
     form = FORMS[verb]._replace(has_ways=False) if place else FORMS[verb]
+    if verb == "retrieve" and whole.get("ranked") is False:
+        # A store that cannot search serves all that it has.
+        form = form._replace(needs=(), may_use=(*form.needs, *form.may_use))
     call = _read(verb, place or verb, form, document, syntax, whole)
     _check_complete(call, form, syntax)
     return call

@@ -122,7 +122,8 @@ def _words(reply: Reply) -> str:
 
 def _failure(call: Call, reply: Reply) -> str:
     """The server's words if the call failed, and otherwise the empty string."""
-    for part in reply.parts if call.error else ():
+    # MCP's Python SDK wraps what a tool returns, and leaves it bare in the text.
+    for part in (*reply.parts, reply.text) if call.error else ():
         if (error := _at(part, call.error)) and error is not _ABSENT:
             return _text(error)
     if reply.failed or _words(reply).startswith(call.error_if):
@@ -186,13 +187,23 @@ def _needed(call: Call, value: Any, path: str) -> Any:
 
 
 def _at(value: Any, path: str) -> Any:
-    """Follow keys and list positions joined by dots. The empty path is the value itself, and -1 the last item."""
-    for step in path.split(".") if path else ():
-        value = unwrapped(value)
-        if isinstance(value, dict) and step in value:
-            value = value[step]
-        elif isinstance(value, list) and step.removeprefix("-").isdecimal() and -len(value) <= int(step) < len(value):
-            value = value[int(step)]
-        else:
-            return _ABSENT
-    return value
+    """Follow keys and list positions joined by dots. The empty path is the value itself, and -1 the last item.
+
+    `*` is every position, and what is found there makes one list.
+    """
+    if not path:
+        return value
+    (step, _, rest), value = path.partition("."), unwrapped(value)
+    if isinstance(value, dict) and step in value:
+        return _at(value[step], rest)
+    if not isinstance(value, list):
+        return _ABSENT
+    if step == "*":
+        found = [part for item in value if (part := _at(item, rest)) is not _ABSENT]
+        return (
+            [each for part in found for each in (part if isinstance(part, list) else [part])]
+            if found or not value
+            else _ABSENT
+        )
+    is_position = step.removeprefix("-").isdecimal() and -len(value) <= int(step) < len(value)
+    return _at(value[int(step)], rest) if is_position else _ABSENT

@@ -11,7 +11,8 @@ from mgate.adapters.base import Refused, SetupError
 from mgate.mappings.connect.draft import Draft, experiment
 from mgate.mappings.connect.lab import Lab, Surroundings
 from mgate.mappings.connect.openapi import Api, api_of
-from mgate.mappings.connect.operations import Json, of_tools
+from mgate.mappings.connect.operations import of_tools
+from mgate.mappings.connect.schemas import Json
 from mgate.mappings.connect.subject import is_url, started_by
 from mgate.mappings.http import HttpAdapter
 from mgate.mappings.mcp import McpAdapter

@@ -9,8 +9,9 @@ from typing import Any
 from mgate.adapters.contract import MOST_WAYS
 from mgate.mappings.connect import words
 from mgate.mappings.connect.lab import Fact, Lab, Use, read
-from mgate.mappings.connect.layout import Identity
-from mgate.mappings.connect.operations import Json, Operation, Place, Slot
+from mgate.mappings.connect.layout import UNTOLD
+from mgate.mappings.connect.operations import Operation
+from mgate.mappings.connect.schemas import Json, Place, Slot
 from mgate.mappings.connect.words import words_of
 from mgate.mappings.replies import Reply
 
@@ -34,7 +35,7 @@ class Bench:
             "offset": 0,
             "page": 1,
         }
-        self.identity = Identity("", {})
+        self.identity = UNTOLD
         self.scopes: list[str] = []
         self.is_confined = True
         #: By operation: why it was left out.
@@ -95,9 +96,12 @@ class Bench:
         fact = fact or self.lab.facts()[0]
         fact.written = self.write(self.uses["add"][0], fact, **values)
         fact.id = self.identity.of(fact)
+        self.learn_id(fact, **values)
+        return fact
+
+    def learn_id(self, fact: Fact, **values: Any) -> None:
         if fact.id is None:
             fact.id = next((hit.get("id") for hit in self.hits(fact, **values)), None)
-        return fact
 
     def hits(self, fact: Fact, **values: Any) -> Iterator[Json]:
         """The results of the usual search that show a fact."""

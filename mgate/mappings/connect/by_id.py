@@ -11,7 +11,8 @@ from mgate.mappings.connect import words
 from mgate.mappings.connect.bench import Bench
 from mgate.mappings.connect.lab import Fact, Use
 from mgate.mappings.connect.layout import empty_signs, identities, reading_of
-from mgate.mappings.connect.operations import Operation, Slot
+from mgate.mappings.connect.operations import Operation
+from mgate.mappings.connect.schemas import Slot
 from mgate.mappings.connect.words import words_of
 
 _WRITES = words.ADD - {"record", "log"}
@@ -20,7 +21,7 @@ _WRITES = words.ADD - {"record", "log"}
 def id_use(bench: Bench, operation: Operation) -> Use | None:
     """A call that passes the id, if the operation has a place for one and needs nothing else that mgate lacks."""
     use = bench.use(operation, {})
-    slots = [slot for slot in bench.free_slots(use) if _may_be_id(bench, operation, slot)]
+    slots = [slot for slot in bench.free_slots(use) if _may_be_id(bench, slot)]
     same = [slot for slot in slots if words_of(slot.name) == words_of(bench.identity.name)]
     likely = sorted(operation.likely(words.ID, slots), key=lambda slot: (not slot.required, slot.is_list))
     required = [slot for slot in slots if slot.required and words.rank(slot.name, words.TEXT + words.QUERY) is None]
@@ -45,20 +46,24 @@ def find_updates(bench: Bench) -> None:
     for operation in bench.candidates(words.UPDATE, words.ERASE):
         use = id_use(bench, operation)
         texts = operation.likely(words.TEXT, [slot for slot in bench.free_slots(use) if slot.takes_text]) if use else []
-        texts = [slot for slot in texts if not {"old", "find"} & set(words_of(slot.name))]
+        # memory_type is not the text, and neither is old_text.
+        texts = [
+            slot
+            for slot in texts
+            if words_of(slot.name)[-1] in words.TEXT and not {"old", "find"} & set(words_of(slot.name))
+        ]
         if not (use and texts and bench.is_plain(operation)):
             continue
-        written = [place[-1] for place, value in bench.uses["add"][0].chosen.items() if value == "{text}"]
-        use.chosen[min(texts, key=lambda slot: slot.name not in written).place] = "{text}"
+        templates = {place[-1]: value for place, value in bench.uses["add"][0].chosen.items() if "{text}" in str(value)}
+        use.chosen[min(texts, key=lambda slot: slot.name not in templates).place] = next(iter(templates.values()))
         old, (new,) = bench.plant(), bench.lab.facts()
         new.written = bench.write(use, new, id=old.id)
         if new.written.failed:
             continue
-        if (
-            bench.is_served(old)
-            and bench.is_served(new)
-            and re.search(r"append|\badd", f"{operation.description} {use.request()}", re.I)
-        ):
+        says_it_appends = re.search(
+            r"\b(append|add)", f"{operation.description.partition('.')[0]} {use.request()}", re.I
+        )
+        if says_it_appends and bench.is_served(old) and bench.is_served(new):
             bench.reasons[operation.name] = "it adds to a memory, and does not replace its text"
             continue
         now = next((hit.get("id") for hit in bench.hits(new)), None)
@@ -71,11 +76,7 @@ def find_erases(bench: Bench) -> bool:
     """Whether one of them was seen to remove a memory."""
     worked = False
     for operation in bench.candidates(words.ERASE):
-        use = (
-            id_use(bench, operation)
-            if not operation.subject & (words.OTHER | words.USER | words.SCOPE) - bench.uses["add"][0].operation.subject
-            else None
-        )
+        use = None if operation.head in _foreign(bench) else id_use(bench, operation)
         if not use or needs_more(bench, use):
             continue
         target, bystander = bench.plant(), bench.plant()
@@ -111,13 +112,12 @@ def _gets(bench: Bench) -> list[Use]:
     return [*bench.uses.get("get_record", ()), *(use.then for use in bench.uses["retrieve"] if use.then)]
 
 
-def _may_be_id(bench: Bench, operation: Operation, slot: Slot) -> bool:
-    named = set(words_of(slot.name))
+def _foreign(bench: Bench) -> frozenset[str]:
+    """The words for things that are not what `add` writes."""
+    return (words.USER | words.SCOPE | words.OTHER) - {"key"} - bench.uses["add"][0].operation.subject
+
+
+def _may_be_id(bench: Bench, slot: Slot) -> bool:
     kind = (slot.schema["items"] if slot.is_list else slot.schema).get("type", "string")
-    foreign = (words.USER | words.SCOPE | words.OTHER) - {"key"} - bench.uses["add"][0].operation.subject
-    return (
-        kind in ("string", "integer", "number")
-        and "enum" not in slot.schema
-        and not named & foreign
-        and slot.word not in words.LIMIT | words.OFFSET
-    )
+    is_free = kind in ("string", "integer", "number") and "enum" not in slot.schema
+    return is_free and _foreign(bench).isdisjoint(words_of(slot.name)) and slot.word not in words.LIMIT | words.OFFSET

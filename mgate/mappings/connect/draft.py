@@ -8,7 +8,10 @@ from mgate.adapters.contract import VERBS
 from mgate.mappings.connect import by_id, by_user, first, others, storage, words
 from mgate.mappings.connect.bench import Bench
 from mgate.mappings.connect.lab import FAILURE_SIGNS, Fact, Lab
-from mgate.mappings.connect.operations import Json, Operation
+from mgate.mappings.connect.operations import Operation
+from mgate.mappings.connect.schemas import Json
+from mgate.mappings.connect.searches import find_read, searchers
+from mgate.mappings.connect.writes import possible_ids, writers
 
 _BY_ID = [name for name, verb in VERBS.items() if verb.is_by_id]
 _UNSAFE = "never called, since it may run a command, fetch, sync or send"
@@ -50,6 +53,7 @@ def experiment(lab: Lab, operations: list[Operation], key_header: dict[str, str]
     others.find_scopes(bench)
     if "erase_all" in bench.uses and not (_has_users(bench) or bench.scopes or _lists_ids(bench)):
         bench.uses["erase_scope"] = bench.uses["erase_all"]
+    lasting.update(storage.shared_by_processes(bench) if lasting.get("durable") else {})
     told = _told(bench, operations)
     keys = {"notes": _gaps(bench) + _notes(told), **lasting, **_promises(bench), **FAILURE_SIGNS}
     for verb, (usual, *ways) in bench.uses.items():
@@ -63,19 +67,19 @@ def experiment(lab: Lab, operations: list[Operation], key_header: dict[str, str]
 def _replanted(bench: Bench) -> list[Fact]:
     """For a server that keeps its memories in its process, which has been ended."""
     bench.make_user()
-    return [bench.plant(fact) for fact in (*bench.lab.facts(), *bench.lab.facts(2))]
+    return [bench.plant(fact) for fact in bench.lab.three_facts()]
 
 
 def _find_calls_by_id(bench: Bench, facts: list[Fact]) -> None:
     """A memory may have several names, such as a number and a title. The id is the one by which it can be erased."""
     usual, (add,) = bench.identity, bench.uses["add"]
-    rest = [each for each in first.possible_ids(add, facts)[:-1] if each != usual]
+    rest = [each for each in possible_ids(add, facts) if each != usual]
     before, best = dict(bench.uses), None
     for identity in (usual, *rest[:2]):
         if identity != usual:
             facts = _replanted(bench)
             bench.uses = {verb: uses for verb, uses in before.items() if verb in ("add", "new_user")}
-            if not first.find_read(bench, identity, facts):
+            if not find_read(bench, identity, facts, with_id=False):
                 continue
             others.find_other_searches(bench, facts)
             by_user.find_listings(bench, facts)
@@ -122,7 +126,7 @@ def _promises(bench: Bench) -> Json:
     return {
         **({} if bench.is_confined else {"disposable": False}),
         "concurrent": True,
-        **({} if is_ranked else {"ranked": False}),
+        **({} if is_ranked and "{query}" in search.chosen.values() else {"ranked": False}),
         **({"scopes": bench.scopes} if bench.scopes else {}),
         **({"checks_owner": True} if by_ids and told_the_caller else {}),
     }
@@ -170,7 +174,7 @@ def _missing(bench: Bench) -> list[str]:
         said = "; ".join(f"{name} answered {bench.lab.printable(reply.text, 200)!r}" for name, reply in replies)
         return f"tried: {said}" if said else "nothing that may be called has a name and parameters that suggest it"
 
-    writers, bench.user = first.writers(bench), ""
-    if any(each.name in bench.reasons for each in writers):
-        return [f"retrieve: no search returned what was written; {tried(first.searchers(bench))}"]
-    return [f"add: no call took a write; {tried(writers)}"]
+    bench.user = ""
+    if any(each.name in bench.reasons for each in writers(bench)):
+        return [f"retrieve: no search returned what was written; {tried(searchers(bench))}"]
+    return [f"add: no call took a write; {tried(writers(bench))}"]

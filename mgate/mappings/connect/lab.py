@@ -5,9 +5,10 @@ from __future__ import annotations
 import random
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from concurrent.futures import TimeoutError as NoAnswer
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -17,7 +18,8 @@ from mgate.mappings.adapter import MappedAdapter
 from mgate.mappings.caller import FIRST_USER
 from mgate.mappings.calls import FORMS, Call
 from mgate.mappings.child import Child
-from mgate.mappings.connect.operations import Json, Operation, Place
+from mgate.mappings.connect.operations import Operation
+from mgate.mappings.connect.schemas import Json, Place
 from mgate.mappings.failures import Failure
 from mgate.mappings.language import parse_mapping
 from mgate.mappings.launch import Launcher
@@ -175,6 +177,16 @@ class Lab:
                 raise SetupError(f"the server {what}: {self.printable(str(error))}") from None
         return self._server
 
+    @contextmanager
+    def second_server(self) -> Iterator[None]:
+        """Calls go to another server on the same folder, while the first keeps running."""
+        first, self.launcher.children, self._server = self.launcher.children, [], None
+        try:
+            yield
+        finally:
+            self.launcher.children += first
+            self.stop()
+
     def stop(self) -> None:
         server, self._server = self._server, None
         if server and not self.launcher.starts:
@@ -206,11 +218,14 @@ class Lab:
         self.around.progress(f"connect: trying {name}")
         called, request = self.adapter.syntax.request(name, use.request())
         call = bare_call({"text": ""}, called, request)
+        reply = Reply("", [])
         try:
-            reply: Reply = self.bounded(lambda: server.send(call, {**self.launcher.constants, **values}))
+            reply = self.bounded(lambda: server.send(call, {**self.launcher.constants, **values}))
             is_empty(call, reply)
         except Failure as failure:
-            reply = Reply(failure.words, [failure.words], True, failure.may_be_refusal, failure.status or None)
+            reply = Reply(
+                reply.text or failure.words, [failure.words], True, failure.may_be_refusal, failure.status or None
+            )
         except (ServerError, Refused) as error:
             reply = Reply(str(error), [str(error)], True, False)
         if name not in self.replies or self.replies[name].failed:
@@ -227,6 +242,9 @@ class Lab:
             marker, offered = "".join(syllables).title() + "x", f"{self._random.getrandbits(128):032x}"
             made.append(Fact(wording.format(key=key, marker=marker), key, marker, offered))
         return made
+
+    def three_facts(self) -> list[Fact]:
+        return [*self.facts(), *self.facts(2)]
 
     def printable(self, text: str, most: int = 400) -> str:
         line = " ".join(self.launcher.hide_secrets(text).replace(str(self.folder), "{dir}").split())

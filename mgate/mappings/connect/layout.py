@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Union
 
 from mgate.mappings.connect import prose, words
 from mgate.mappings.connect.lab import Fact, read
-from mgate.mappings.connect.operations import Json
+from mgate.mappings.connect.schemas import Json
 from mgate.mappings.connect.words import rank, words_of
 from mgate.mappings.replies import Reply, unwrapped
 
@@ -32,13 +32,17 @@ class Identity(NamedTuple):
         return found[0]["id"] if found else None
 
 
+#: Stands for ids that show only in what is read.
+UNTOLD = Identity("", {})
+
+
 def identities(facts: list[Fact], offered: dict[str, str]) -> list[Identity]:
     """What tells the writes of these facts apart, the likeliest first. `offered` are the parameters that held {id}."""
     first = facts[0]
     found = [
-        Identity(_name(steps), {"id": _path(steps)})
+        Identity(_name(steps), _id_at(steps))
         for steps, value in leaves(first.written)
-        if _could_be_id(value) and not first.is_in(str(value)) and not _is_words(steps, value, first.written)
+        if _could_be_id(value) and first.text not in str(value) and not _is_words(steps, value, first.written)
     ]
     found += [Identity(name, {"pattern": pattern}) for name, pattern in prose.id_patterns(first, facts[1:])] * is_prose(
         first.written
@@ -64,15 +68,13 @@ def reading_of(samples: list[tuple[Reply, list[Fact]]]) -> Json | None:
 
 def ids_only(reply: Reply, facts: list[Fact]) -> Json | None:
     """The keys that read the ids from a reply that shows no text."""
-    known = [fact for fact in facts if fact.id is not None]
+    known = [fact for fact in facts if fact.id is not None and str(fact.id) in f"{reply.text}{reply.parts}"]
     if reply.failed or not known:
         return None
     if is_prose(reply):
         candidates = [{"pattern": pattern} for pattern in prose.lone_id_patterns(reply.text, str(known[0].id))]
     else:
-        places = [steps for steps, value in leaves(reply) if str(value) == str(known[0].id)]
-        splits = [(steps, at) for steps in places for at, step in enumerate(steps) if isinstance(step, int)]
-        candidates = [{"items": _path(steps[:at]), "id": _path(steps[at + 1 :])} for steps, at in splits]
+        candidates = [_id_at(steps) for steps, value in leaves(reply) if str(value) == str(known[0].id)]
     wanted = {str(fact.id) for fact in known}
     return next((each for each in candidates if wanted <= {str(item["id"]) for item in read(each, reply) or ()}), None)
 
@@ -135,8 +137,14 @@ def _paths(reply: Reply, facts: list[Fact]) -> Iterator[Json]:
         for start in (*(at + 1 for at in parting or lists[:1]), 0):
             inner = next((at for at in lists if at >= start), len(steps))
             item = {rest[start:]: value for rest, value in every if rest[:start] == steps[:start]}
-            items = {"items": _path(steps[: start - 1])} if start > 1 else {}
+            items = {"items": _every(steps[: start - 1])} if start > 1 else {}
             yield {**items, **_id_path(item, fact), "text": _path(steps[start:inner]), **_labels(item)}
+
+
+def _id_at(steps: Steps) -> Json:
+    """If a list leads to the id, that list holds the results."""
+    at = next((at for at, step in enumerate(steps) if isinstance(step, int)), -1)
+    return {**({"items": _path(steps[:at])} if at > 0 else {}), "id": _path(steps[at + 1 :])}
 
 
 def _id_path(item: dict[Steps, Any], fact: Fact) -> Json:
@@ -148,11 +156,8 @@ def _id_path(item: dict[Steps, Any], fact: Fact) -> Json:
 
 
 def _labels(item: dict[Steps, Any]) -> Json:
-    keys = {
-        "".join(words_of(_name(steps))): steps
-        for steps in sorted(item, key=len, reverse=True)
-        if item[steps] is not None
-    }
+    own = sorted((steps for steps in item if all(isinstance(step, str) for step in steps)), key=len, reverse=True)
+    keys = {"".join(words_of(_name(steps))): steps for steps in own if item[steps] is not None}
     scores = [keys[name] for name in words.SCORE if name in keys and type(item[keys[name]]) in (int, float)]
     dates = [keys[name] for name in words.CREATED if name in keys]
     return {label: _path(found[0]) for label, found in (("score", scores), ("created_at", dates)) if found}
@@ -192,6 +197,10 @@ def _text_rank(steps: Steps) -> int:
 
 def _name(steps: Steps) -> str:
     return next((step for step in reversed(steps) if isinstance(step, str)), "")
+
+
+def _every(steps: Steps) -> str:
+    return _path(tuple("*" if isinstance(step, int) else step for step in steps))
 
 
 def _path(steps: Steps) -> str:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from mgate.mappings.connect import words
-from mgate.mappings.connect.operations import Json, Operation, plain_schema, resolved
+from mgate.mappings.connect.operations import Operation
+from mgate.mappings.connect.schemas import Json, plain_schema, resolved
 from mgate.mappings.connect.words import words_of
 
 _METHODS = {"get": "get", "post": "create", "put": "update", "patch": "update", "delete": "delete"}

@@ -4,49 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from mgate.mappings.connect import words
+from mgate.mappings.connect.schemas import Json, Place, Slot, filled, plain_schema, slots_of
 from mgate.mappings.connect.words import rank, words_of
 
-Json = dict[str, Any]
-Place = tuple[str, ...]
-
-#: What is sent for a required string that means nothing to mgate. Every call sends the same, so they agree.
-FILLER = "general"
-_MAX_DEPTH = 3
 _SWITCHES = ("action", "operation", "op", "command")
-
-
-class Slot(NamedTuple):
-    """A parameter that takes a plain value, or a list of them. `place` is the keys that lead to it."""
-
-    place: Place
-    schema: Json
-    required: bool
-
-    @property
-    def name(self) -> str:
-        return self.place[-1]
-
-    @property
-    def word(self) -> str:
-        return "".join(words_of(self.name))
-
-    @property
-    def description(self) -> str:
-        return str(self.schema.get("description", ""))
-
-    @property
-    def is_list(self) -> bool:
-        return self.schema.get("type") == "array"
-
-    @property
-    def takes_text(self) -> bool:
-        schema = self.schema["items"] if self.is_list else self.schema
-        return schema.get("type", "string") == "string" and "enum" not in schema and "format" not in schema
 
 
 @dataclass(frozen=True)
@@ -62,12 +28,19 @@ class Operation:
 
     @property
     def slots(self) -> list[Slot]:
-        return [slot for slot in _slots(self.schema, (), True) if slot.place not in self.fixed]
+        """Without those that would turn the call to another machine."""
+        every = (slot for slot in slots_of(self.schema) if slot.place not in self.fixed)
+        return [slot for slot in every if slot.required or not words.SAYS_REMOTE.search(slot.description)]
 
     @property
     def subject(self) -> set[str]:
         """What it works on, by its name."""
         return set(self.words) - words.ACTIONS - words.MANNER
+
+    @property
+    def head(self) -> str:
+        """The last word of that: `create_memory_project` makes a project."""
+        return next((word for word in reversed(self.words) if word in self.subject), "")
 
     @property
     def is_unsafe(self) -> bool:
@@ -87,23 +60,27 @@ class Operation:
 
     def arguments(self, chosen: dict[Place, Any]) -> Json:
         """The chosen values, and a plain one for whatever else is required."""
-        filled: Json = _filled(self.schema, (), {**self.fixed, **chosen})
-        return filled
+        return dict(filled(self.schema, (), {**self.fixed, **chosen}))
 
 
 def of_tools(tools: dict[str, Json]) -> list[Operation]:
     """A tool that takes the action as a parameter is one operation for each action."""
-    counts = Counter(words_of(name)[0] for name in tools if len(words_of(name)) > 1)
-    # A first word that most tools have is the server's name.
-    prefixes = {word for word, count in counts.items() if count > max(1, len(tools) / 2)} - words.ACTIONS
+    counts = Counter(tuple(words_of(name)[:length]) for name in tools for length in range(1, len(words_of(name))))
+    # The first words of most tools are the server's name.
+    shared = [start for start, count in counts.items() if count > max(1, len(tools) / 2)]
+    prefixes = {word for start in shared if words.ACTIONS.isdisjoint(start) for word in start}
     operations = []
     for name, tool in tools.items():
         given = tool.get("inputSchema") or {}
+        description, schema = str(tool.get("description") or ""), {**plain_schema(given, given), "type": "object"}
+        # Tools that are made from a Python function often describe their parameters in its docstring alone.
+        for parameter, said in re.findall(r"^\s*(\w+)(?: \(.*\))?: (.+)", description, re.M):
+            schema.get("properties", {}).get(parameter, {}).setdefault("description", said)
         whole = Operation(
             name,
             [word for word in words_of(name) if word not in prefixes],
-            str(tool.get("description") or ""),
-            {**plain_schema(given, given), "type": "object"},
+            description,
+            schema,
             _tool_call(name),
         )
         switch = next((slot for slot in whole.slots if slot.name in _SWITCHES and slot.schema.get("enum")), None)
@@ -112,118 +89,11 @@ def of_tools(tools: dict[str, Json]) -> list[Operation]:
                 named = [*whole.words, *words_of(str(action))]
                 operations.append(replace(whole, name=f"{name} {action}", words=named, fixed={switch.place: action}))
         else:
-            operations.append(whole)
+            # Where the name says no action, the description's first word may.
+            said = [] if whole.says(words.ACTIONS) else words.ACTIONS.intersection(words_of(whole.description)[:1])
+            operations.append(replace(whole, words=[*whole.words, *said]))
     return operations
-
-
-def plain_schema(schema: Any, root: Json, depth: int = 0) -> Json:
-    """Without references and unions, and with one `type`."""
-    schema = resolved(schema, root)
-    if depth > 3 * _MAX_DEPTH:
-        return {}
-    plain = {key: value for key, value in schema.items() if key not in ("anyOf", "oneOf", "allOf")}
-    options = [plain_schema(each, root, depth + 1) for each in schema.get("anyOf") or schema.get("oneOf") or ()]
-    options = sorted(
-        (each for each in options if each.get("type") != "null"), key=lambda each: each.get("type") != "string"
-    )
-    own = {name: plain_schema(each, root, depth + 1) for name, each in (plain.pop("properties", None) or {}).items()}
-    required = plain.pop("required", None)
-    required = list(required) if isinstance(required, list) else []
-    for part in (*options[:1], *(plain_schema(each, root, depth + 1) for each in schema.get("allOf") or ())):
-        plain, own, required = (
-            {**part, **plain},
-            {**part.get("properties", {}), **own},
-            required + part.get("required", []),
-        )
-    if isinstance(plain.get("type"), list):
-        plain["type"] = next((kind for kind in plain["type"] if kind != "null"), "string")
-    if "const" in plain:
-        plain["enum"] = [plain["const"]]
-    if plain.get("type") == "array":
-        plain["items"] = plain_schema(plain.get("items"), root, depth + 1)
-    return {**plain, "type": "object", "properties": own, "required": required} if own else plain
-
-
-def resolved(node: Any, root: Json) -> Json:
-    """What a `$ref` inside the same document points to."""
-    for _ in range(10):
-        if not (isinstance(node, dict) and isinstance(node.get("$ref"), str)):
-            break
-        target: Any = root
-        for key in node["$ref"].split("/")[1:]:
-            target = target.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
-        node = {**(target if isinstance(target, dict) else {}), **{key: node[key] for key in node if key != "$ref"}}
-    return node if isinstance(node, dict) else {}
 
 
 def _tool_call(name: str) -> Callable[[Json], Json]:
     return lambda arguments: {"tool": name, **({"arguments": arguments} if arguments else {})}
-
-
-def _slots(schema: Json, place: Place, required: bool) -> Iterator[Slot]:
-    inner = schema["items"] if schema.get("type") == "array" else schema
-    if "properties" in inner and len(place) < _MAX_DEPTH:
-        for name, each in inner["properties"].items():
-            yield from _slots(each, (*place, name), required and name in inner["required"])
-    elif place and inner.get("type") != "object":
-        yield Slot(place, schema, required)
-    elif place and words_of(place[-1])[-1:] == ["filter"]:
-        # A filter of no stated shape usually takes the user under this name.
-        yield Slot((*place, "user_id"), {}, False)
-
-
-def _filled(schema: Json, place: Place, chosen: dict[Place, Any]) -> Any:
-    kind = schema.get("type", "string")
-    if place in chosen:
-        return [chosen[place]] if kind == "array" and chosen[place] != "{ids}" else chosen[place]
-    below = [each[len(place)] for each in chosen if each[: len(place)] == place]
-    if kind == "array":
-        return [_filled(schema["items"], place, chosen)] if below or schema.get("minItems") else []
-    if kind == "object":
-        known = schema.get("properties", {})
-        flags = [name for name, each in known.items() if _preferred(name, each) is not None]
-        names = dict.fromkeys([*below, *schema.get("required", ()), *flags])
-        return {
-            name: _filled(known.get(name, {"type": "object"} if name in below else {}), (*place, name), chosen)
-            for name in names
-        }
-    return _plain_value(place[-1], schema)
-
-
-def _preferred(name: str, schema: Json) -> Any:
-    """The value that is sent even for a parameter that is optional, or None."""
-    word = "".join(words_of(name))
-    if schema.get("type") == "boolean":
-        return words.FLAGS.get(word)
-    return "json" if word.endswith("format") and "json" in schema.get("enum", ()) else None
-
-
-def _plain_value(name: str, schema: Json) -> Any:
-    kind, preferred = schema.get("type", "string"), _preferred(name, schema)
-    if preferred is not None or schema.get("default") is not None:
-        return schema["default"] if preferred is None else preferred
-    if kind in ("integer", "number"):
-        return schema.get("minimum") or min(1, schema.get("maximum", 1))
-    if kind == "boolean":
-        return False
-    return plainest(schema.get("enum") or choices_in(str(schema.get("description", ""))) or [FILLER])
-
-
-def plainest(values: list[Any]) -> Any:
-    return next((value for value in words.PLAIN_VALUES if value in values), values[0])
-
-
-def choices_in(text: str) -> list[str]:
-    """The values that a description or an error spells out, as in "one of: a, b" and "a | b"."""
-    word = r"['\"`]?[\w-]+['\"`]?"
-    found = re.search(
-        rf"(?:one of|must be|allowed|valid[\w ]*|should be)\W+({word}(?:,? (?:or )?{word})+)|({word}(?: ?\| ?{word})+)",
-        text,
-        re.I,
-    )
-    listed = found and (found[1] or found[2])
-    return (
-        [value for value in re.findall(r"[\w-]+", listed) if value != "or"]
-        if listed and re.search("[,|]| or ", listed)
-        else []
-    )

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from mgate.mappings.connect import words
 from mgate.mappings.connect.bench import Bench
-from mgate.mappings.connect.first import possible_ids, search, searchers, writers, writes, written
 from mgate.mappings.connect.lab import Fact, Use
-from mgate.mappings.connect.operations import Slot
+from mgate.mappings.connect.layout import UNTOLD
+from mgate.mappings.connect.schemas import Slot
+from mgate.mappings.connect.searches import search, searchers
 from mgate.mappings.connect.words import words_of
+from mgate.mappings.connect.writes import possible_ids, writers, writes, written
 
 _MOST_AXES = 3
 #: A mapping's calls for these must pass every axis.
@@ -34,7 +36,7 @@ def find_other_writes(bench: Bench) -> None:
                 continue
             hit = next(bench.hits(facts[0]), None)
             same = [each for each in possible_ids(use, facts) if hit and str(each.of(facts[0])) == str(hit.get("id"))]
-            if same or (hit and not any(bench.identity)):
+            if same or (hit and bench.identity == UNTOLD):
                 use.reading = same[0].reading if same else {}
                 bench.keep("add", use)
             else:
@@ -48,6 +50,7 @@ def find_scopes(bench: Bench) -> None:
     shared = [
         slot for slot in bench.free_slots(add) if slot.takes_text and not slot.is_list and _slot(bench, retrieve, slot)
     ]
+    shared = [slot for slot in shared if slot.required or (words.SCOPE | words.SHELF).intersection(words_of(slot.name))]
     for slot in sorted(shared, key=lambda slot: (words.SCOPE.isdisjoint(words_of(slot.name)), not slot.required)):
         usual = [bench.uses[verb][0] for verb in SCOPED if verb in bench.uses]
         if len(bench.scopes) == _MOST_AXES or not all(_slot(bench, use, slot) for use in usual):

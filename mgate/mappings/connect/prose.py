@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from mgate.mappings.connect import words
 from mgate.mappings.connect.lab import Fact
-from mgate.mappings.connect.operations import Json
+from mgate.mappings.connect.schemas import Json
 from mgate.mappings.replies import Reply
 
 _TOKEN = r"\w(?:[\w./:-]*\w)?"
@@ -30,7 +30,9 @@ def id_patterns(fact: Fact, others: list[Fact]) -> Iterator[tuple[str, str]]:
 
 
 def lone_id_patterns(text: str, known: str) -> Iterator[str]:
-    return (_id(text, *found.span()) for found in _occurrences(text, known))
+    yield from (_id(text, *found.span()) for found in _occurrences(text, known))
+    if not known.isdigit():
+        yield f"(?P<id>{_form(known)})"
 
 
 def readings(samples: list[tuple[Reply, list[Fact]]], fact: Fact) -> Iterator[Json]:
@@ -42,9 +44,9 @@ def readings(samples: list[tuple[Reply, list[Fact]]], fact: Fact) -> Iterator[Js
     else:
         spans = [found.span() for found in _occurrences(text, str(fact.id))]
     stops = _following_lines(samples)
-    for first, last in sorted(
-        spans, key=lambda span: (span[0] > start and fact.id is None, min(abs(start - span[1]), abs(span[0] - end)))
-    )[:4]:
+    # Where the id is not known, the nearest one after the text may be the next item's.
+    spans.sort(key=lambda span: (span[0] > start and fact.id is None, min(abs(start - span[1]), abs(span[0] - end))))
+    for first, last in spans[:4]:
         own = _id(text, first, last)
         if fact.text not in text and start <= first < end:
             yield {"pattern": rf"{own}\W*(?P<text>.*)"}
@@ -57,6 +59,8 @@ def readings(samples: list[tuple[Reply, list[Fact]]], fact: Fact) -> Iterator[Js
             yield {"pattern": rf"^{lead}{_body(text, end, None)}(?:.*\n){{{breaks}}}.*?{own}"}
     if lead := _loose(_line_before(text, start)):
         yield {"pattern": f"^{lead}{_body(text, end, [*stops, lead.lstrip(' ')])}"}
+    elif heading := re.search(r"^([^\w\n]*[^\W\d]+[^\w\n]*)\n+\Z", text[:start], re.M):
+        yield {"pattern": rf"^{_escaped(heading[1])}\n+{_body(text, end, stops)}"}
     if sum(each.is_in(text) for each in samples[0][1]) == 1 and len(samples) == 1:
         yield {"pattern": r"(?s)\A(?P<text>.+)"}
     yield {"pattern": r"^(?P<text>.*\w.*)$"}
@@ -65,13 +69,14 @@ def readings(samples: list[tuple[Reply, list[Fact]]], fact: Fact) -> Iterator[Js
 def _span(text: str, fact: Fact) -> tuple[int, int]:
     """Where the fact stands. If the server has marked or cut it, that is from its first word to the end of the line."""
     if fact.text in text:
-        return text.index(fact.text), text.index(fact.text) + len(fact.text)
+        # A title or a name may be made of the text too.
+        alone = re.search(rf"^{re.escape(fact.text)}$", text, re.M)
+        start = alone.start() if alone else text.index(fact.text)
+        return start, start + len(fact.text)
     at = text.lower().index(fact.marker.lower())
-    line = text.rfind("\n", 0, at) + 1
-    opening = re.search(rf"\b{fact.text.split()[0]}\b", text[line:at])
-    return line + (opening.start() if opening else len(text[line:at]) - len(text[line:at].lstrip())), (
-        text + "\n"
-    ).index("\n", at)
+    before = _line_before(text, at)
+    opening = re.search(rf"\b{fact.text.split()[0]}\b", before) or re.search(r"\S|$", before)
+    return at - len(before) + (opening.start() if opening else 0), (text + "\n").index("\n", at)
 
 
 def _occurrences(text: str, known: str) -> Iterator[re.Match[str]]:
@@ -86,16 +91,19 @@ def _id(text: str, start: int, end: int) -> str:
     """An id is known by its own form, and by the marks or the label before it."""
     value, before = text[start:end], _line_before(text, start)
     label, marks = re.findall(r"([^\W\d]*)(\W*)$", before)[0]
-    if re.fullmatch(r"[0-9a-f-]{12,}|(?=.*[a-f])[0-9a-f]{6,}", value):
-        form = f"[0-9a-f-]{{{len(value)}}}"
-    else:
-        form = r"\d+" if value.isdigit() and len(value) < 6 else r"[\w./:-]*\w"
+    form = _form(value)
     is_label = words.rank(label, words.ID) is not None or (not marks.strip() and not form.startswith("[0-9a-f"))
     lead = f"^{_escaped(before)}" if before == marks else _escaped(label * is_label + marks)
     if label == "" and before != marks:
         lead = f"^{_loose(before)}"
     after = text[end : end + 1]
     return f"{lead}(?P<id>{form})" + (f"(?={_escaped(after)})" if after.strip() and after in "])`*'\"" else "")
+
+
+def _form(value: str) -> str:
+    if digits := re.fullmatch(r"([0-9a-f-]{12,}|(?=.*[a-f])[0-9a-f]{6,})(\.\w+)?", value):
+        return f"[0-9a-f-]{{{len(digits[1])}}}{_escaped(digits[2] or '')}"
+    return r"\d+" if value.isdigit() and len(value) < 6 else r"[\w./:-]*\w"
 
 
 def _gaps(gap: str) -> Iterator[str]:

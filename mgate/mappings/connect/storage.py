@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from mgate.adapters.base import SetupError
 from mgate.mappings.connect.bench import Bench
 from mgate.mappings.connect.lab import Fact, Use, read
 from mgate.mappings.connect.layout import empty_signs
-from mgate.mappings.connect.operations import FILLER, Json
+from mgate.mappings.connect.schemas import FILLER, Json
 from mgate.mappings.replies import Reply
 from mgate.mappings.rows import files_holding
 
@@ -61,6 +62,15 @@ def lasting(bench: Bench, facts: list[Fact]) -> Json:
     ]
     durable = bool(files) or bench.is_served(facts[0])
     return {**({"durable": True} if durable else {}), **({"rows": list(dict.fromkeys(rows))} if rows else {})}
+
+
+def shared_by_processes(bench: Bench) -> Json:
+    """Each client of a server on stdio starts a process of its own on the same data. One that objects says so."""
+    if bench.lab.launcher.has_url or bench.plant().written.failed:
+        return {}
+    with suppress(SetupError), bench.lab.second_server():
+        return {} if bench.plant().written.failed else {"multiprocess": True}
+    return {}
 
 
 def _shows(use: Use, reply: Reply, fact: Fact) -> bool:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mgate.adapters.base import SetupError
-from mgate.mappings.connect.operations import Json
+from mgate.mappings.connect.schemas import Json
 from mgate.mappings.launch import npm_folders, split_command
 
 # The variables by which most clients find a model, and most programs are told not to report home.
@@ -20,6 +20,7 @@ _ENVIRONMENT = {
     "DO_NOT_TRACK": "1",
     "ANONYMIZED_TELEMETRY": "False",
 }
+_SCRIPTS = (".js", ".mjs", ".cjs")
 _PLACE_VARIABLE = re.compile(r"\benv(?:\.|\[['\"])([A-Z_]*(?:MEMORY|DB|DATA|STOR)[A-Z_]*_(PATH|FILE|DIR|ROOT))\b")
 
 
@@ -35,8 +36,9 @@ def started_by(command: str, python: str | None) -> Json:
         given[setting[1]], words = setting[2], words[1:]
     if not words:
         raise SetupError("the command names no program")
-    beside = python and shutil.which(words[0], path=os.path.dirname(shutil.which(python) or python))
-    words = [_anchored(word) for word in (beside or os.path.expanduser(words[0]), *words[1:])]
+    folders = [os.path.dirname(shutil.which(python) or python)] if python else []
+    program = shutil.which(os.path.expanduser(words[0]), path=os.pathsep.join([*folders, *os.get_exec_path()]))
+    words = [_anchored(word) for word in (program or words[0], *words[1:])]
     package, places = _node_package(words)
     if package and Path(words[0]).stem == "npx" and Path("node_modules", package).is_dir():
         words[1:1] = ["--prefix", os.getcwd()]
@@ -66,20 +68,16 @@ def _node_package(words: list[str]) -> tuple[str, dict[str, str]]:
 
     Unless it is told, such a program may write beside its own files, where the user's real memories are.
     """
-    for word in words:
-        name = re.sub(r"(?<=.)@.*", "", word) if Path(words[0]).stem == "npx" and word[:1] not in "/-" else ""
-        for folder in npm_folders(word, name) if word != words[0] or os.path.isfile(word) else ():
-            with suppress(OSError, ValueError, LookupError, TypeError, StopIteration):
+    is_npx = Path(words[0]).stem == "npx"
+    for word in words[Path(words[0]).stem in ("npx", "node") :]:
+        name = re.sub(r"(?<=.)@.*", "", word) if is_npx and word[:1] not in "/-" else ""
+        for folder in npm_folders(word, name) if name or Path(word).resolve().suffix in _SCRIPTS else ():
+            with suppress(OSError, ValueError, LookupError, TypeError):
                 package = json.loads((folder / "package.json").read_bytes())
-                programs = package["bin"]
-                program = (
-                    Path(word)
-                    if os.path.isfile(word)
-                    else folder / (programs if isinstance(programs, str) else next(iter(programs.values())))
-                )
-                if name or "node_modules" in folder.parts or program.suffix in (".js", ".mjs", ".cjs"):
-                    found = _PLACE_VARIABLE.findall(program.read_text("utf-8", "replace"))
-                    return package["name"], {variable: _place(variable, kind) for variable, kind in found}
+                programs = package["bin"] if name else word
+                program = folder / (programs if isinstance(programs, str) else min(programs.values()))
+                found = _PLACE_VARIABLE.findall(program.read_text("utf-8", "replace"))
+                return package["name"], {variable: _place(variable, kind) for variable, kind in found}
     return "", {}
 
 

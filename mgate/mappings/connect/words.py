@@ -23,8 +23,10 @@ def words_of(name: str) -> list[str]:
 
 
 ADD = _set(
-    "add create store save remember write insert put record log memorize memorise retain capture learn upsert set new"
+    "add create store save remember write insert put record log memorize memorise retain capture learn upsert set new "
+    "ingest"
 )
+REGISTER = _set("register signup enrol")
 SEARCH = _set("search recall query find retrieve lookup")
 LIST = _set("list browse all recent")
 GET = _set("get read open show view load detail expand inspect")
@@ -44,10 +46,14 @@ OTHER = _set(
 )
 USER = _set("user owner tenant customer account")
 SCOPE = _set("project namespace workspace collection agent scope space session run channel app group bank profile")
+#: Beside a scope, what else may keep one user's memories apart.
+SHELF = _set("category topic folder domain ns")
 #: In a parameter's description, the server's own word that its values are people.
 SAYS_USER = re.compile(
     r"\b(user|tenant)('s)?[ _](id|identifier|name)\b|per[- ](user|tenant)|\b(each|one) (user|tenant)", re.I
 )
+SAYS_REMOTE = re.compile(r"\b(cloud|remote)\b", re.I)
+SAYS_CUT = re.compile(r"preview|snippet|excerpt", re.I)
 SAYS_FILTER = re.compile(r"filter|restrict|\bonly\b|limit\w* (\w+ )?to|isolat", re.I)
 SAYS_RANKED = re.compile(r"\brank|relevan|semantic|similar|bm25|hybrid|vector|best match", re.I)
 
@@ -66,7 +72,9 @@ SCORE = _list("score similarity relevance similarityscore relevancescore")
 CREATED = _list("createdat created createdatiso timestamp createtime")
 #: Flags without which a call only pretends, or answers before it is done, or leaves the text out.
 FLAGS = {
-    **dict.fromkeys(_list("confirm confirmed wait includecontent fullcontent includetext includebody"), True),
+    **dict.fromkeys(
+        _list("confirm confirmed wait includecontent includedata fullcontent includetext includebody"), True
+    ),
     **dict.fromkeys(_list("dryrun async asyncmode background"), False),
 }
 #: Of an enumeration, the value to take.
@@ -74,7 +82,7 @@ PLAIN_VALUES = _list("json replace note fact general memory semantic user other"
 
 _UNSAFE = _set(
     "exec execute run shell command cmd bash terminal eval script sql spawn fetch download url web crawl scrape sync "
-    "push pull send email mail notify publish upload share deploy install git import ingest webhook cloud remote "
+    "push pull send email mail notify publish upload share deploy install git import webhook cloud remote "
     "backup restore migrate"
 )
 _UNSAFE_PARAMETERS = _set("url uri command cmd script sql webhook recipient endpoint host")
