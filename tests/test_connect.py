@@ -77,7 +77,7 @@ class Drafts(ConnectCase):
 
     def test_a_project_is_a_scope_and_no_user(self):
         adapter = self.open(self.connect(*self.server("projects")))
-        self.assertEqual((adapter.scopes, adapter.single_user), (["project"], True))
+        self.assertEqual((adapter.scopes, adapter.store_per_user), (["project"], True))
 
     def test_a_server_that_answers_in_words_and_needs_its_users_made(self):
         adapter = self.open(self.connect("--mcp", command("fake_mcp_server.py", "{dir}", "prose", "projects")))

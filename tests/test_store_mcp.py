@@ -80,7 +80,7 @@ class Gates(McpCase):
 
     def test_a_server_with_no_users_is_not_judged_on_them(self):
         document = mapping(NO_USERS)
-        self.assertTrue(self.open(document).single_user)
+        self.assertTrue(self.open(document).store_per_user)
         found = layers(self.judge(document, "erasure"))
         self.assertEqual((found["residual_recall"]["verdict"], found["bystanders"]["verdict"]), ("pass", "abstain"))
         self.assertIn("has no users", found["bystanders"]["note"])
@@ -272,7 +272,7 @@ class Chains(McpCase):
             adapter = self.open(mapping({**NO_USERS, "env": {"NOTES_OWNER": "{user}"}}, quirks))
             adapter.add(say("kite"), user_id="ann") if not quirks else None
             self.assertEqual(texts(adapter.retrieve("kite", user_id="bob")), seen)
-            self.assertFalse(adapter.single_user or "isolation" in adapter.abstains)
+            self.assertFalse(adapter.store_per_user or "isolation" in adapter.abstains)
         adapter = self.open(mapping({**NO_USERS, "env": {"NOTES_OWNER": "{dir}/{user}"}}))
         self.assertRaisesRegex(Refused, "could lead out", adapter.retrieve, "kite", user_id="../x")
 

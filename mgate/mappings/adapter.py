@@ -147,8 +147,7 @@ class MappedAdapter(MemoryAdapter):
 
     def erase_all(self, *, way: Way = None) -> None:
         call, caller = self._way("erase_all", way), self.caller
-        apart = self.launcher.starts and not self.mapping.has_users
-        for seat in map(Seat, sorted(self.workdir.glob(f"{MAIN}*"))) if apart else [caller.seat()]:
+        for seat in map(Seat, sorted(self.workdir.glob(f"{MAIN}*"))) if self.store_per_user else [caller.seat()]:
             for each in call.chain():
                 caller.send(each, is_empty, {}, seat)
         self.users.were_erased()
@@ -213,11 +212,12 @@ class MappedAdapter(MemoryAdapter):
         mapping, starts = self.mapping, self.launcher.starts
         vars(self).update(mapping.attributes)
         self.ways = {verb: list(call.ways) for verb, call in mapping.calls.items() if call.ways}
-        self.single_user = not mapping.has_users
+        self.single_user = not (mapping.has_users or starts)
+        self.store_per_user = starts and not mapping.has_users
         if not starts:
             # Ending the adapter's process does nothing to a server that it did not start.
             self.durable = self.multiprocess = self.disposable = False
-        if self.single_user and not (self.disposable or self.throwaway):
+        if not (mapping.has_users or self.disposable or self.throwaway):
             raise SetupError(
                 "no call is passed {user}, so erasing a user would erase all that the server holds; pass {user}, "
                 'or keep the server\'s data in {dir} and set "disposable": true, or pass --disposable'
@@ -226,7 +226,7 @@ class MappedAdapter(MemoryAdapter):
             require_shared_store(self, "a server that is already running")
         elif not self.disposable:
             require_shared_store(self, 'a server whose mapping does not say "disposable": true')
-        if self.single_user and starts:
+        if self.store_per_user:
             self.abstains = {**self.abstains, "isolation": _NO_USERS, "bystanders": _NO_USERS}
         self.settings = {
             **mapping.attributes.get("settings", {}),

@@ -17,8 +17,8 @@ from mgate.protocol.decode import MIB
 from mgate.protocol.errors import InputError
 from mgate.reading import read_json
 
-# The other two follow from the calls.
-_ATTRIBUTES = {name: kind_of(each.kind) for name, each in ATTRIBUTES.items() if name not in ("ways", "single_user")}
+_FROM_THE_CALLS = ("ways", "single_user", "store_per_user")
+_ATTRIBUTES = {name: kind_of(each.kind) for name, each in ATTRIBUTES.items() if name not in _FROM_THE_CALLS}
 _SERVER = {
     **dict.fromkeys(("url", "ready", "npm_package", "cwd"), TEXT),
     **dict.fromkeys(("command", "args", "inherit", "rows"), TEXTS),
