@@ -42,6 +42,7 @@ class Shown(unittest.TestCase):
         for prompt, wanted in {
             "Return <all>\n<fact>one</fact>\n<fact>two</fact>\n</all>": "<all><fact>{}</fact>\n<fact>{}</fact></all>",
             f"Format: <all>{record}</all>": f"<all>{record}\n{record}</all>",
+            "Use <f> tags on <old>a</old>, and keep each fact short. Format: <f>one</f>": "<f>{}</f>\n<f>{}</f>",
             "Start each line with NOTE:": "NOTE: {}\nNOTE: {}",
             "Prefix every fact with '>>'.": ">> {}\n>> {}",
             "One on each line, in this form:\nMemory: <what to keep>": "Memory: {}\nMemory: {}",

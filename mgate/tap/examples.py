@@ -10,7 +10,8 @@ _TOKEN = re.compile(
     r"""\s*(?:(?://|\#)[^\n]*|(?P<token>"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[][{}:,]|<[^>\n]*>|[^][{}:,"'\s][^][{}:,"\n]*))"""
 )
 _OPENING = re.compile(r"""(?:\[\s*)?\{\{?\s*["']?\w[\w -]*["']?\s*:""")
-_ELEMENT = re.compile(r"<([A-Za-z][\w-]*)((?:\s[^<>]*)?)>(.{0,3000}?)</\1>", re.DOTALL)
+# A tag that a sentence only mentions is never closed, so an element ends before its tag opens again.
+_ELEMENT = re.compile(r"<([A-Za-z][\w-]*)((?:\s[^<>]*)?)>((?:(?!<\1>).){0,3000}?)</\1>", re.DOTALL)
 _MAX_DEPTH = 8
 _MAX_EXAMPLES = 40
 
@@ -45,13 +46,10 @@ def tag_examples(text: str) -> Iterator[tuple[int, Element]]:
     """Each element with its position. One that holds others is followed by those, since it may only frame them."""
     for found in list(_ELEMENT.finditer(text))[:_MAX_EXAMPLES]:
         inner = list(tag_examples(found[3]))
-        children = [each for at, each in inner if _is_outermost(at, found[3])]
+        outermost = {each.start() for each in _ELEMENT.finditer(found[3])}
+        children = [each for at, each in inner if at in outermost]
         yield found.start(), Element(found[1], found[2], children or found[3].strip())
         yield from ((found.start(3) + at, each) for at, each in inner)
-
-
-def _is_outermost(at: int, text: str) -> bool:
-    return any(found.start() == at for found in _ELEMENT.finditer(text))
 
 
 class _Reader:

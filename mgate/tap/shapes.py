@@ -97,7 +97,7 @@ def chosen(ask: Ask, learned: Sequence[Shape]) -> Shape:
 
 
 @lru_cache(maxsize=64)
-def _ranked(text: str) -> list[tuple[tuple[bool, ...], Shape]]:
+def _ranked(text: str) -> list[tuple[tuple[bool, bool], Shape]]:
     found, text = [], text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
     for at, shape in (*_in_json(text), *_in_tags(text), *_in_lines(text), *_in_words(text)):
         is_announced = bool(re.search(_CUE, text[max(0, at - _CUE_REACH) : at + 20]))
@@ -195,7 +195,7 @@ def _tagged(element: Element, facts: Sequence[str], outline: bool = False) -> st
     if not children:
         return "\n".join(around(html.escape(fact, quote=False)) for fact in facts)
     if len(children) == 1:
-        return around(_tagged(*children.values(), facts, outline))
+        return around(_tagged(next(iter(children.values())), facts, outline))
     carrier = _carrier(list(children))
     if isinstance(children[carrier].content, list):
         return around(_tagged(children[carrier], facts, outline))
