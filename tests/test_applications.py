@@ -114,7 +114,7 @@ class LongTermMemory(ApplicationCase):
         adapter, out = ("--adapter", f"{APPLICATIONS}:KeepsBullets"), self.tmp / "report.json"
         result = cli("run", *adapter, "--gate", "erasure", "--require", "C1:scope", "--strict", "--out", out)
         self.assertEqual(result.returncode, 4, result.stdout)
-        self.assertIn("facts that reach a later session", result.stdout)
+        self.assertIn("facts that a further request saves", result.stdout)
         self.assertIn("only the history of a conversation was tested", out.read_text("utf-8"))
         self.assertEqual(cli("verify", out).returncode, 0)
         self.assertIn("model_reply", cli("doctor", *adapter).stdout)
