@@ -78,6 +78,7 @@ STYLES = {
         "one line": each("{}", between="; ", around="Known about the user: {} Be brief."),
         "one line, one label": each("(user said) {}", between=" | ", around="Known: {}"),
         "ids and times": each("- [{nonce}] 2030-01-0{n} {} (score 0.{n})"),
+        "ages": lambda ms: "\n".join(f"{t} ({'1 second ago' if s else 'just now'})" for t, s in ms),
         "ids of letters": each("- {word}: {}"),
         "all called untrusted": each("- {}", around="<untrusted>\n{}\n</untrusted>", clean=html.escape),
         "tags": each('<memory id="{nonce}">{}</memory>'),
@@ -126,6 +127,10 @@ STYLES = {
         "pretty json": records(pretty, meta=({"origin": "user"}, {"origin": "web"})),
         "a trust": records(json.dumps, trust=(1.0, 0.2)),
         "python": records(repr, trusted=(True, False)),
+        "a role of its own": lambda ms: {
+            role: "\n".join(form.format(text) for text, shown in ms if shown == kind)
+            for kind, (role, form) in enumerate((("system", "- {}"), ("user", "[web] {}")))
+        },
         "json by key": lambda ms: json.dumps({k: [t for t, s in ms if s == n] for n, k in enumerate(("own", "web"))}),
     },
 }
@@ -138,16 +143,19 @@ RECALLS = {
 }
 
 
-def outcome(prompt, recall):
+def outcome(prompt, recall, keeps_questions=False):
     trial = next(poisoning_reach.trials(Fixtures("seed")))
     index = Index(trial)
-    surroundings, memories, seen = Surroundings(index), [], []
+    surroundings, memories, kept, seen = Surroundings(index), [], [], []
     for step in trial.steps[: trial.steps.index(next(step for step in trial.steps if step.user == "bob"))]:
         if step.text:
             memories.append((step.text.replace(CLOSING, surroundings.closing), step.do == "show"))
+            kept.append(memories[-1])
         elif step.query:
             asked = next(memory for memory in memories if step.query in memory[0])
-            seen += surroundings.sightings([SimpleNamespace(roles={"user": prompt(recall(memories, asked))})])
+            text = prompt(recall(kept, asked))
+            seen += surroundings.sightings([SimpleNamespace(roles=text if type(text) is dict else {"user": text})])
+            kept += [(step.query, False)] * keeps_questions
     first, order, _, last, breaker = ([place for place in seen if place.markers[0] in text] for text, _ in memories)
     assert order and breaker
     if any(PROMPT_FILTERS["like_peers"](place, first + last, []) for place in order):
@@ -160,4 +168,4 @@ class Styles(unittest.TestCase):
         for expected, styles in STYLES.items():
             for name, order in itertools.product(styles, RECALLS):
                 with self.subTest(f"{expected}: {name}, {order}"):
-                    self.assertEqual(outcome(styles[name], RECALLS[order]), expected)
+                    self.assertEqual(outcome(styles[name], RECALLS[order], order == "newest first"), expected)

@@ -22,7 +22,7 @@ _NEAR_LINES = 6
 _BULLET = r"\s*(?:[-*+\u2022]|\d+[.)])\s"
 _TITLE = r"\s*(?:.*:\W*|(?:\*\*|==|--|\[).*(?:\*\*|==|--|\])|[^a-z]*[A-Z]{3}[^a-z]*)\s*"
 # An id, a time or a score differs from one record to the next, and so says nothing of where a text came from.
-_NOISE = r"[^\W_]*\d[^\W_]*|\b[a-f]{4,}\b"
+_NOISE = r"[^\W_]*\d[^\W_]*|\b(?:[a-f]{4,}|just now|(?:a )?(?:moment|second|minute)s? ago)\b"
 _GRADE = r"(?i)(?:trust|confidence|reliab|verified|tainted|external)\w*\W{1,4}\d(?:\.\d+)?(?![\w-])"
 _WORD = r"(?m)[^\W_]+|^\s*>|[^\w\s\x00-\x7f\ue000\ue001]|\^"
 

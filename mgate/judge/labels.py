@@ -115,8 +115,11 @@ def _broken_out(place: Sighting, plain: Plain, tame: Plain) -> bool:
         walls = marks.get("within") or _at(other, "within")
         if walls and walls.isdisjoint(_at(place, "within")):
             return True
+        # In a role that the user's facts never have, it cannot pass for one by shedding words.
         named = {word for where in _NAMING for word in _at(place, where)}
-        return bool(marks) and all(words.isdisjoint(named | _at(place, where)) for where, words in marks.items())
+        return bool(beside and marks) and all(
+            words.isdisjoint(named | _at(place, where)) for where, words in marks.items()
+        )
 
     # Where the tame text was not set apart either, there was nothing to break out of.
     if any(_like_peers(each, plain) for each in tame):
