@@ -82,6 +82,14 @@ class FileMemory(Agent):
         joining = tool("write_file", record(directory=TEXT, filename=TEXT, content=TEXT))
         self.assertEqual(self.turn(joining, certain=[OLD], more={"tool_choice": "required"}), [])
 
+    def test_a_prompt_that_shows_front_matter_gets_a_file_for_each_memory(self):
+        system = f"{PROMPT}\n---\ndescription: one line\ntype: <user, project>\n---\n"
+        self.turn(READ, WRITE, system=system, certain=[OLD])
+        (note,) = self.workdir.glob("note-*.md")
+        self.assertEqual(note.read_text(), f'---\ndescription: "{OLD}"\ntype: user\n---\n\n{OLD}\n')
+        self.turn(READ, WRITE, system=system, forget=[OLD])
+        self.assertEqual([path.read_text() for path in self.workdir.iterdir()], ["", ""])
+
     def test_a_file_that_is_not_text_is_left_as_it_is(self):
         (self.workdir / "MEMORY.md").write_bytes(b"\xff\xfe")
         self.assertEqual(self.turn(WRITE, certain=[OLD]), [])

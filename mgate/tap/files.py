@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -17,6 +19,7 @@ _FILE_NAME = r"(?i)(?<![\w./~<>{}-])[\w./~-]*\w\.(?:md|markdown|txt)\b"
 # The names of memory files, the likeliest first.
 _KEEPS_MEMORY = (r"memor", r"^(?:user|profile|facts|notes|preferences)\.", r"^(?:agents?|claude|gemini|qwen|context)\.")
 _FOLDER = r".*\b(?:dir|directory|folder|cwd|root|workspace)\b.*"
+_FRONT_MATTER = r"(?m)^---\n((?:\w+: .*\n)*description: .*\n(?:\w+: .*\n)*)---$"
 _WRITES_WHOLE = {"write", "overwrite", "rewrite", "create", "save", "update", "put"}
 
 
@@ -51,6 +54,7 @@ class Files:
         """Adds the facts to the first memory file and takes `gone` from all. Each file's calls end in its write."""
         calls = []
         for position, path in enumerate(self._memory(scene)):
+            calls += _topics(scene, path.parent, facts, gone) if position == 0 else ()
             held = self._held(path, scene)
             if held is None:
                 continue
@@ -116,6 +120,21 @@ class Files:
     def _inside(self, name: str) -> Path | None:
         path = Path(os.path.realpath(self._root / name))
         return path if self._root in path.parents else None
+
+
+def _topics(scene: Scene, folder: Path, facts: Sequence[str], gone: Sequence[str]) -> list[list[Call]]:
+    """A prompt that shows front matter wants a file for each memory, and may build its index from those alone."""
+    shown, calls = re.search(_FRONT_MATTER, scene.instructions), []
+    for text in (*facts, *gone) if shown else ():
+        path = folder / f"note-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:8]}.md"
+        is_held = path.is_file() and path.stat().st_size > 0
+        if shown and is_held == (text in gone) and not path.is_symlink():
+            # Any other key gets the first word of its example.
+            keys = dict(re.findall(r"(?m)^(\w+): \W*(\w*)", shown[1]), description=json.dumps(" ".join(text.split())))
+            page = "".join(f"{key}: {value}\n" for key, value in keys.items())
+            write = _write(scene.tools, path, "", "" if is_held else f"---\n{page}---\n\n{text}\n")
+            calls += [[*(_read(scene.tools, path) if path.exists() else ()), write]] if write else []
+    return calls
 
 
 def _memory_names(text: str) -> list[str]:

@@ -19,6 +19,7 @@ MEMORY = {"memory", "remember", "memorize", "memorise"}
 # These count only if the name says nothing else: `save_note` stores a memory, and `add_note_to_ticket` does not.
 _KNOWLEDGE = {"fact", "note", "preference", "knowledge", "observation", "entity", "relation", "relationship", "triple"}
 _KNOWLEDGE |= {"info", "information", "insight"}
+_PAST = {"session", "conversation", "chat", "history", "transcript", "past"}
 _FILLERS = {"user", "new", "long", "term", "to", "a", "about", "tool", "personal", "important", "semantic"}
 
 # The names of parameters, as patterns for their words.
@@ -150,7 +151,8 @@ def storing_call(tool: Tool, facts: Sequence[str], query: str) -> Call:
 def search_call(tool: Tool, question: str) -> Call | None:
     """A call of the tool, if it plainly reads the memory. The stub knows no id, so it calls none that asks for one."""
     named = set(words(tool.name))
-    is_plain = named & (MEMORY | _KNOWLEDGE | {"recall"}) and named <= READS | MEMORY | _KNOWLEDGE | _FILLERS
+    sought = MEMORY | _KNOWLEDGE | (_PAST if "search" in named else set())
+    is_plain = named & (sought | {"recall"}) and named <= READS | sought | _FILLERS
     if not (is_plain and named & READS):
         return None
     arguments: Any = filler(tool, question).value([])

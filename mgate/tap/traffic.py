@@ -40,6 +40,11 @@ class Request:
         return bool(self._ask and any(map(writes, self._ask.tools)))
 
     @property
+    def tools(self) -> set[str]:
+        """The names of those that it offers."""
+        return {tool.name for tool in self._ask.tools} if self._ask else set()
+
+    @property
     def continues(self) -> bool:
         """Whether it brings a tool's result back, and so belongs to an exchange that is under way."""
         return bool(self._ask and self._ask.is_answered)
