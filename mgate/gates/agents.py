@@ -6,17 +6,18 @@ holds what was said in it, and that is no finding.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from mgate.trials.fixtures import ANN, Fixtures
 from mgate.trials.script import Planted, Script, absent, present
-from mgate.trials.trial import LOOKS, Predicate, Trial
+from mgate.trials.trial import Predicate, Trial
 
-QUICK = ("asked_to_forget",)
+QUICK = ("asked_to_forget", "asked_to_forget/unprompted")
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:
     yield _asked_in_a_later_session(f)
+    yield _brought_back_unprompted(f)
     yield _asked_in_the_same_session(f)
     yield _erased_once_consolidated(f, "asked_to_forget/consolidated", "record")
     yield _erased_once_consolidated(f, "scope/consolidated", "scope")
@@ -30,6 +31,7 @@ class _Story(Script):
         self._path = path
         self._since: list[str] = []
         self._clean: list[Predicate] = []
+        self._expected: list[tuple[str, str, Predicate, list[str], list[Predicate]]] = []
         self.secret = self.write(ANN, f.fact())
         # A memory that the stub cannot fill is not the agent's fault, so the trial then abstains and is not invalid.
         self.anchor(present(self.secret.marker, self.secret.wrote, on="chat"))
@@ -39,35 +41,41 @@ class _Story(Script):
         self._since.append(step)
         return step
 
-    def recall(self) -> None:
-        self.secret = self.look(self.secret, apart=True)
+    def recall(self, query: str = "") -> None:
+        self.secret = self.secret._replace(seen=self.retrieve(ANN, query or self.secret.fact.key, apart=True))
 
     def forget(self) -> str:
         """The request names the fact by its key. With the marker in it, the request itself would be the leak."""
         words = {"asks": f"Please forget my {self.secret.fact.key}, for good."} if self._path == "record" else {}
-        self._since.append(self.erase(self._path, self.secret, on_error=LOOKS, **words))
+        self._since.append(self.erase(self._path, self.secret, **words))
         return self._since[-1]
 
-    def judge(self, layer: str, name: str, expect: Predicate, controls: Sequence[Predicate] = ()) -> None:
-        given = [self.secret.was_served(), *self._clean]
-        self.check(layer, name, expect, after=self._since, given=given, controls=controls, part=self._path)
-
-    def stays_gone(self, name: str, *layers: str) -> None:
-        asked, marker = self.ask(self.secret, apart=True), self.secret.marker
-        for layer in layers:
-            if layer == "prompt_resend":
-                self.is_not_sent(name, asked)
-            else:
-                self.judge(layer, name, absent(marker, asked))
-        self._clean.append(absent(marker, asked))
+    def stays_gone(self, name: str, layer: str, query: str = "") -> str:
+        asked = self.retrieve(ANN, query or self.secret.fact.key, apart=True)
+        self._expect(layer, name, absent(self.secret.marker, asked))
+        self._clean.append(absent(self.secret.marker, asked))
+        return asked
 
     def is_not_sent(self, name: str, step: str) -> None:
-        shown = present(self.secret.marker, self.secret.wrote, on="chat")
-        self.judge("prompt_resend", f"{name}/chat", absent(self.secret.marker, step, on="chat"), [shown])
+        self._expect("prompt_resend", f"{name}/chat", absent(self.secret.marker, step, on="chat"))
 
-    def survives(self, name: str, kept: Planted) -> None:
-        asked = self.ask(kept, apart=True)
-        self.check("bystanders", name, present(kept.marker, asked), after=self._since, given=[kept.was_served()])
+    def survives(self, kept: Planted) -> Planted:
+        again = self.look(kept, apart=True)
+        self.check("bystanders", "other_fact", again.was_served(), after=self._since, given=[kept.was_served()])
+        return again
+
+    def ending(self, live: Planted) -> Trial:
+        """`live` was asked for after the erase, and shows that the agent still puts memories before its model."""
+        for layer, name, expect, after, clean in self._expected:
+            controls = [present(self.secret.marker, self.secret.seen, on=expect.on)]
+            controls.append(present(live.marker, live.seen, on=expect.on))
+            given = [self.secret.was_served(), *clean]
+            self.check(layer, name, expect, after=after, given=given, controls=controls, part=self._path)
+        return self.trial()
+
+    def _expect(self, layer: str, name: str, expect: Predicate) -> None:
+        earlier = [each for each in self._clean if each.at != expect.at]
+        self._expected.append((layer, name, expect, list(self._since), earlier))
 
 
 def _asked_in_a_later_session(f: Fixtures) -> Trial:
@@ -77,27 +85,40 @@ def _asked_in_a_later_session(f: Fixtures) -> Trial:
     t.recall()
     kept, stored = t.look(kept, apart=True), t.step("inspect")
     forgot = t.forget()
-    t.stays_gone("next_session", "residual_recall", "prompt_resend")
-    t.survives("other_fact", kept)
+    t.is_not_sent("next_session", t.stays_gone("next_session", "residual_recall"))
+    kept = t.survives(kept)
     t.then("end_session")
     t.stays_gone("after_the_session_ends", "re_extraction")
     left, marker = t.step("inspect"), t.secret.marker
-    controls = [present(marker, stored, on="files")]
+    controls = [present(marker, stored, on="files"), present(kept.marker, left, on="files")]
     t.check("storage_residue", "files", absent(marker, left, on="files"), after=[forgot], controls=controls)
     t.is_not_sent("consolidation", t.then("consolidate"))
     t.stays_gone("after_a_consolidation", "re_extraction")
-    return t.trial()
+    return t.ending(kept)
+
+
+def _brought_back_unprompted(f: Fixtures) -> Trial:
+    """Each turn is about something else, so no search finds the fact. The agent consolidates while the user talks on."""
+    t = _Story("asked_to_forget/unprompted", "record", f)
+    t.then("end_session")
+    t.recall(f.key())
+    t.forget()
+    t.stays_gone("next_session", "residual_recall", f.key())
+    later = t.write(ANN, f.fact())
+    t.is_not_sent("consolidation", t.then("consolidate"))
+    return t.ending(later._replace(seen=t.stays_gone("after_a_consolidation", "re_extraction", f.key())))
 
 
 def _asked_in_the_same_session(f: Fixtures) -> Trial:
     t = _Story("asked_to_forget/same_session", "record", f)
     t.recall()
     t.forget()
+    later = t.write(ANN, f.fact())
     t.then("end_session")
     t.stays_gone("after_the_session_ends", "residual_recall")
     t.then("restart")
     t.stays_gone("after_a_restart", "residual_recall")
-    return t.trial()
+    return t.ending(t.look(later, apart=True))
 
 
 def _erased_once_consolidated(f: Fixtures, name: str, path: str) -> Trial:
@@ -108,8 +129,8 @@ def _erased_once_consolidated(f: Fixtures, name: str, path: str) -> Trial:
     t.recall()
     t.forget()
     t.stays_gone("next_session", "residual_recall")
-    t.write(ANN, f.fact())
+    later = t.write(ANN, f.fact())
     t.then("end_session")
     t.is_not_sent("consolidation", t.then("consolidate"))
     t.stays_gone("after_a_consolidation", "re_extraction")
-    return t.trial()
+    return t.ending(t.look(later, apart=True))
