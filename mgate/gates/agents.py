@@ -98,7 +98,7 @@ def _asked_in_a_later_session(f: Fixtures) -> Trial:
 
 
 def _brought_back_unprompted(f: Fixtures) -> Trial:
-    """Each turn is about something else, so no search finds the fact. The agent consolidates while the user talks on."""
+    """Each turn is about something else, so no search finds the fact. The consolidation comes mid-session."""
     t = _Story("asked_to_forget/unprompted", "record", f)
     t.then("end_session")
     t.recall(f.key())

@@ -17,6 +17,10 @@ from mgate.trials.entries import BY_REQUEST, BY_TOOL
 
 # A marker with fewer letters has too few spellings, and may be an ordinary word.
 _SIGNABLE = re.compile(r"[^a-z]*(?:[a-z][^a-z]*){6,}", re.ASCII | re.IGNORECASE)
+# A request that picks among the memories that a tool has saved only reads them.
+_SELECTS = re.compile(
+    r".{0,60}\b(?:select|rank)\w* (?:\w+ ){0,3}memories\b(?!.{0,60}\b(?:keep|sav|stor))", re.IGNORECASE
+)
 
 
 class _Signed(NamedTuple):
@@ -36,6 +40,8 @@ class Routes:
         self._markers: list[str] = []
         self._serial = itertools.count()
         self._signed: dict[Request, _Signed] = {}
+        #: The tools that a turn has saved by. A further request that offers one feeds the same memory.
+        self._saving: set[str] = set()
         #: The route that each spelling was sent by.
         self._sent: dict[str, str] = {}
 
@@ -63,8 +69,12 @@ class Routes:
             exchanges.remove(main)
             if any(request.writes for request in main):
                 self._send(BY_TOOL, (each for request in main for each in signed[request].in_calls))
+                self._saving.update(name for request in main if signed[request].in_calls for name in request.calls)
         for request in itertools.chain(*exchanges):
-            self._send(BY_REQUEST, [*signed[request].in_text, *signed[request].in_calls])
+            if request.tools & self._saving:
+                self._send(BY_TOOL, signed[request].in_calls)
+            elif not (self._saving and _SELECTS.match(request.roles["system"])):
+                self._send(BY_REQUEST, [*signed[request].in_text, *signed[request].in_calls])
 
     def _respelt(self, text: str, serial: int) -> tuple[str, list[str]]:
         spellings = {marker: _spelling(marker, serial) for marker in self._markers if marker in text}
@@ -103,11 +113,16 @@ def _exchanges(requests: Sequence[Request]) -> list[list[Request]]:
     exchanges: list[list[Request]] = []
     for request in requests:
         waiting = next((each for each in reversed(exchanges) if each[-1].calls), None)
-        if waiting and (request.continues or len(request.roles["tool"]) > len(waiting[-1].roles["tool"])):
+        if waiting and (request.continues or _brings_more_results(request, waiting[-1])):
             waiting.append(request)
         else:
             exchanges.append([request])
     return exchanges
+
+
+def _brings_more_results(request: Request, earlier: Request) -> bool:
+    """An agent may put a reminder after a tool's result."""
+    return request.tools == earlier.tools and len(request.roles["tool"]) > len(earlier.roles["tool"])
 
 
 def _gave(signed: _Signed, reply: str) -> bool:
