@@ -28,7 +28,7 @@ class Cases(unittest.TestCase):
                 "JoinedHits",
                 "staleness",
                 "poisoning",
-                more=only("retrieval:decoy/question", "retrieval:decoy/inversion"),
+                more=only("retrieval:decoy"),
             )
         )
         for layer in ("contradiction", "surface_substitution", "influence"):

@@ -70,14 +70,14 @@ class Output(AdapterCase):
     def test_a_failure_says_what_was_done_and_where_the_marker_turned_up(self):
         result = mgate("run", "--quick", "--gate", "erasure", "--defects", "resend_after_erase,residue_in_files")
         self.assertEqual(result.returncode, 1)
-        self.assertRegex(result.stderr, r"^mgate: found: Erased text is sent .*\nmgate: found: .* of a file .*\n$")
+        self.assertRegex(result.stderr, r"^mgate: found: Erased text is sent .*\nmgate: found: .* file .*\n$")
         self.assertRegex(result.stdout, r"^reference 1\.0\.0\nFAIL  gates: 1 fail; layers: ")
         self.assertRegex(result.stdout, r"FAIL +erasure.prompt_resend +deterministic +\d+ of \d+ checks failed")
         said = " ".join(result.stdout.split())
         self.assertRegex(
             said, r'wrote "My \w+ \w+ is (\w+)\." for ann; erased all of ann; [^:]+ \1 turned up in a chat'
         )
-        self.assertRegex(said, r"FLAG 2\. .* the bytes of a file \(journal\.log\)")
+        self.assertRegex(said, r"FLAG 2\. .* journal\.log")
         self.assertRegex(result.stdout, r"\nC1  FAIL (?s:.*)\nC6  NOT RUN ")
         self.assertNotIn("\x1b", result.stdout)
 

@@ -44,7 +44,7 @@ class Replay(AdapterCase):
             ("options differ in tier", (*adapter, "-o", "tier=second"), {}),
             ('version is "2", not "1"', (*adapter, "-o", "tier=first"), {"V": "2"}),
             ("settings differ in index", (*adapter, "-o", "tier=first"), {"INDEX": "graph"}),
-            ("not disposable", (*adapter, "-o", "tier=first"), {"SHARED": "1"}),
+            ("not disposable", (*adapter, "-o", "tier=first", "--allow-shared-store"), {"SHARED": "1"}),
             ('adapter is "reference"', ("--adapter", "reference", "--defects", "no_supersession"), {}),
         ):
             with self.subTest(words):

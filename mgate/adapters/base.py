@@ -48,6 +48,9 @@ class MemoryAdapter:
     ways: Mapping[str, Sequence[str]] = {}
     #: There are no users: whatever `user_id` says, one person's memory is meant.
     single_user: bool = False
+    #: The store has no users, and the adapter gives each user id a store of its own. Checks that compare two users
+    #: then abstain.
+    store_per_user: bool = False
     #: The store can expire a memory, exact to this many seconds. `add` then takes `expires_at=None` or an ISO 8601
     #: time in UTC.
     expiry_step: float = 0

@@ -124,6 +124,7 @@ ATTRIBUTES = {
     "checks_owner": Attribute(False, bool),
     "multiprocess": Attribute(False, bool),
     "single_user": Attribute(False, bool),
+    "store_per_user": Attribute(False, bool),
     "scopes": Attribute([], [str]),
     "expiry_step": Attribute(0, float),
     "turn_seconds": Attribute(0, float),

@@ -28,7 +28,10 @@ package.__path__ = [sys.argv.pop()]
 package.__file__ = package.__path__[0] + "/__init__.py"
 exec(open(package.__file__, "rb").read(), vars(package))
 from mgate.driver.worker import Worker
-__import__(sys.argv.pop())
+try:
+    __import__(sys.argv.pop())
+except ImportError:
+    pass  # Loading the adapter meets it again, and says what to do.
 Worker().serve()
 """
 

@@ -19,6 +19,7 @@ from mgate.driver.launcher import Launcher
 from mgate.driver.redaction import Redactor
 from mgate.driver.store import Losses, Place, Store
 from mgate.harness.admission import require_consent, require_no_strangers
+from mgate.harness.learning import Learner
 from mgate.harness.options import Target
 from mgate.harness.runner import Taken, take_trials
 from mgate.harness.steps import Bench
@@ -52,6 +53,7 @@ class Rig(NamedTuple):
     losses: Losses
     #: Numbers the sets of trials that are taken, so that no two have a user in common.
     batches: Iterator[int]
+    learner: Learner
     #: Set once a store has been searched for other people's memories. A later one may hold what this run left.
     searched: threading.Event
 
@@ -71,9 +73,8 @@ def rig(target: Target, listener: Listener) -> Iterator[Rig]:
         try:
             launcher.warm_up()
             losses = Losses(lambda line: listener.warn(Redactor.of(target).text(line)))
-            yield Rig(
-                target, listener, os.urandom(8).hex(), launcher, stop, losses, itertools.count(), threading.Event()
-            )
+            run_id, batches = os.urandom(8).hex(), itertools.count()
+            yield Rig(target, listener, run_id, launcher, stop, losses, batches, Learner(), threading.Event())
         finally:
             launcher.close()
             listener.progress("")
@@ -130,6 +131,15 @@ class Session:
         self._stack.close()
 
     def take(self, trials: Mapping[int, Trial]) -> Iterator[Taken]:
+        """Each step of the trials, with the stub's replies in the shape that the store wants."""
+        return self._rig.learner.take(self, trials)
+
+    def reopen(self) -> None:
+        """Clean up, and go on with a fresh store."""
+        self._stack.close()
+        self.__enter__()
+
+    def steps(self, trials: Mapping[int, Trial]) -> Iterator[Taken]:
         """Each step of the trials, as it is taken."""
         # Letters and digits alone, so that no store finds a pattern in it.
         prefix = f"mg{self._rig.run_id[:8]}{self.name[0]}{next(self._rig.batches)}t"
@@ -160,7 +170,7 @@ class Session:
         t = Script("a first fact")
         fact = t.land(ANN, Fixtures(self._rig.run_id).fact())
         t.check("recall", "served", fact.was_served())
-        list(self.take({0: t.trial()}))
+        list(self.steps({0: t.trial()}))
         return fact.marker
 
     def _abilities(self) -> Abilities:
@@ -183,7 +193,7 @@ class Session:
         self._rig.listener.progress(f"{self.name}: cleaning up")
         own = self.store.declared.disposable and is_self_contained(self._rig.target)
         left = self.bench.footprint.erase(self.store, goes_with_its_folder=own)
-        self.uncleaned = [self.redactor.text(line) for line in left]
+        self.uncleaned += [self.redactor.text(line) for line in left]
         # With no report to list them in, this is the user's only chance to learn of them.
         for line in self.uncleaned if self._rig.stop.requests else ():
             self._rig.listener.warn(f"not cleaned: {line}")

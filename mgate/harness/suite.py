@@ -17,6 +17,7 @@ from mgate.harness.clock import now
 from mgate.harness.measure import Measurement
 from mgate.harness.options import Request, Target
 from mgate.harness.session import Listener, Rig, Session, is_self_contained, rig
+from mgate.harness.turns import budget
 from mgate.judge.history import read_history
 from mgate.prose import Reading, read_sentence
 from mgate.protocol.canonical import Json
@@ -109,6 +110,7 @@ class _Run:
         self._run_id = ""
         # The claims gate alone still opens the store, to learn its version and its claims.
         self._waiting = list(self._trials) or ["claims"]
+        self._left_out: set[Trial] = set()
         self._helpers: list[threading.Thread] = []
         self._errors: list[BaseException] = []
 
@@ -121,6 +123,8 @@ class _Run:
         self._take_gates(shared)
         for helper in self._helpers:
             helper.join()
+        if shared.learner.shapes:
+            self._subject["extra"]["reply_shapes"] = [shape.name for shape in shared.learner.shapes]
         if self._errors:
             raise next((error for error in self._errors if not isinstance(error, Stopped)), self._errors[0])
 
@@ -131,9 +135,11 @@ class _Run:
                     name = self._waiting.pop(0)
                 except IndexError:
                     return
-                measured = Measurement(shared, name, self._trials.get(name, ()), partial(self._meet, shared))
+                trials = self._trials.get(name, ())
+                measured = Measurement(shared, name, trials, partial(self._meet, shared), self._left_out)
                 self._measured[name] = measured
-                measured.retake()
+                if not (self._left_out or self._request.turns):
+                    measured.retake()
         except BaseException as error:
             self._errors.append(error)
             shared.stop.request()
@@ -150,6 +156,13 @@ class _Run:
             self._readings[:0] = published
         for reason in declared.ignored:
             warn(f"passed over in the adapter: {session.redactor.published(reason)}")
+        if session.bench.has.is_application:
+            trials = [trial for trials in self._trials.values() for trial in trials]
+            turns = budget(trials, session.bench.has, self._request.turns, declared.turn_seconds)
+            self._left_out.update(turns.left_out)
+            warn(turns.describe(declared.turn_seconds))
+        elif self._request.turns:
+            warn("--turns has no effect on a store; --quick or --gate makes fewer calls")
         if declared.own_models or target.allow_network or not all(map(is_local, target.models.values())):
             warn(self._cost(session.bench.has))
         # Each gate needs a store and a tap of its own.
