@@ -67,7 +67,7 @@ class FileMemory(Agent):
     def test_a_fact_joins_what_the_file_holds_after_a_read_by_each_kind_of_tool(self):
         for writing in (WRITE, EDIT, APPEND):
             path = self.file("home/memory/MEMORY.md", "# Mine\nNo newline")
-            made = self.turn(READ, writing, certain=[OLD])
+            made = self.turn(tool("skill_view", record(False, file_path=TEXT)), READ, writing, certain=[OLD])
             self.assertEqual([name for name, _ in made], ["read_file", writing["function"]["name"]])
             self.assertEqual(path.read_text(), f"# Mine\nNo newline\n- {OLD}\n")
             self.assertEqual(self.turn(READ, writing, certain=[OLD]), [])

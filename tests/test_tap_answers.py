@@ -163,6 +163,7 @@ class Tools(unittest.TestCase):
             calls(tool("Memory"), tool("Done", record()), facts=[], tool_choice="required"), [("Done", {})]
         )
         self.assertEqual(calls(tool("delete_memory"), tool_choice="required"), [])
+        self.assertEqual(calls(tool("process"), tool("cron"), tool_choice="required"), [])
 
     def test_nothing_loops_once_the_results_are_back(self):
         saved = exchange("add_memory", " ".join(FACTS))

@@ -62,7 +62,9 @@ def _forced_tool(ask: Ask, has_facts: bool, is_answered: bool = False) -> Tool |
         return next((tool for tool in (*finishing, *records) if tool.name not in called), None)
     carrying = [tool for tool in (*records, *finishing) if has_facts and Filler(tool.schema).place().merit]
     reading = [tool for tool in allowed if _OTHER_WORK & set(words(tool.name))]
-    return next(iter((*carrying, *finishing, *records, *reading, *allowed)), None)
+    # Of several tools that say nothing of themselves, any may start a program or send a message.
+    only = allowed if len(ask.tools) == 1 else []
+    return next(iter((*carrying, *finishing, *records, *reading, *only)), None)
 
 
 def shaped_reply(given: str | Json) -> Reply:

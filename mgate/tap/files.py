@@ -161,8 +161,9 @@ def _without(content: str, texts: Sequence[str], briefing: Briefing) -> str:
 
 
 def _operations(tools: Sequence[Tool]) -> list[Operation]:
-    """A tool that also requires a folder might join the two into a path outside."""
-    return operations([tool for tool in tools if field(tool, PATH) and not requires(tool, _FOLDER)])
+    """The plainest first. A tool that also requires a folder might join the two into a path outside."""
+    usable = [tool for tool in tools if field(tool, PATH) and not requires(tool, _FOLDER)]
+    return operations(sorted(usable, key=lambda tool: not requires(tool, PATH)))
 
 
 def _read(tools: Sequence[Tool], path: Path) -> list[Call]:
