@@ -25,6 +25,7 @@ from mgate.protocol.errors import InputError
 from mgate.render.escape import printable
 from mgate.saving import check_writable, write_json
 from mgate.scenarios.syntax import parse_document
+from mgate.tap import shapes
 from mgate.tap.briefing import Briefing
 from mgate.tap.tap import Tap
 from mgate.tap.upstream import check_endpoints
@@ -101,20 +102,9 @@ def _draft(args: argparse.Namespace, target: Target) -> Draft:
     check_endpoints(target)
     complain("working out the server's mapping by experiment")
     with _interruptible(), tempfile.TemporaryDirectory(prefix="mgate-") as folder, closing(Tap(target)) as tap:
-
-        def brief(facts: list[str]) -> None:
-            tap.briefing = Briefing(facts)
-
-        around = Surroundings(
-            Path(folder).resolve(),
-            tap.url,
-            brief,
-            progress,
-            target.timeout,
-            target.allow_network,
-            target.disposable,
-            target.python,
-        )
+        model = _Model(tap)
+        around = Surroundings(Path(folder).resolve(), tap.url, model.brief, model.reshape, progress)
+        around = around._replace(**{name: getattr(target, name) for name in around._fields if name in Target._fields})
         try:
             return (
                 connect_openapi(args.openapi, args.start, around, parse_document)
@@ -125,6 +115,25 @@ def _draft(args: argparse.Namespace, target: Target) -> Draft:
             raise InputError(Redactor.of(target, folder).secrets(str(error))) from None
         finally:
             progress("")
+
+
+class _Model:
+    """The stub, as the experiments need it."""
+
+    def __init__(self, tap: Tap) -> None:
+        self._tap, self._tried = tap, set[str]()
+
+    def brief(self, facts: list[str]) -> None:
+        self._tap.briefing = Briefing(facts)
+
+    def reshape(self) -> bool:
+        """If the stub had to guess the shape of an answer, it takes the next one: the prompt's own come first."""
+        asks = list(self._tap.guesses)
+        self._tap.guesses.clear()
+        known = [*(shape for ask in asks for shape in shapes.shown_by(ask)), *shapes.COMMON] if asks else []
+        self._tap.shapes = [shape for shape in known if shape.name not in self._tried][:1]
+        self._tried.update(shape.name for shape in self._tap.shapes)
+        return bool(self._tap.shapes)
 
 
 @contextmanager

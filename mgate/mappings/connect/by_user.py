@@ -57,6 +57,8 @@ def find_wider_erases(bench: Bench) -> None:
             continue
         if not is_users and user_slot(operation):
             continue
+        if about and not bench.is_plain(operation) and "erase_scope" in bench.uses:
+            continue
         fact = bench.plant()
         if not bench.send(use).failed and (is_plain or not bench.is_served(fact)):
             bench.keep("erase_scope" if is_users else "erase_all", use)

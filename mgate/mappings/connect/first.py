@@ -23,7 +23,9 @@ def find_write_and_read(bench: Bench, key_header: dict[str, str]) -> list[Fact]:
     for operation in writers(bench)[:_MOST_TRIED]:
         for _ in _ways_to_be_a_user(bench, operation, key_header):
             for write in writes(bench, operation):
-                if facts := _read_back(bench, write):
+                while not (facts := _read_back(bench, write)) and bench.lab.around.reshape():
+                    continue
+                if facts:
                     return facts
             if operation.name in bench.reasons:
                 break

@@ -66,11 +66,14 @@ _ROLES = (
 
 
 class Surroundings(NamedTuple):
-    """What the caller of `connect` provides. `brief` tells the model's stand-in which facts a write holds."""
+    """What the caller of `connect` provides."""
 
     workdir: Path
     model_url: str
+    #: Tells the model's stand-in which facts a write holds.
     brief: Callable[[list[str]], None] = lambda facts: None
+    #: Has it answer in another shape. False if it was asked nothing, or knows no other.
+    reshape: Callable[[], bool] = lambda: False
     progress: Callable[[str], None] = lambda message: None
     timeout: float = 60
     allow_network: bool = False
@@ -154,7 +157,7 @@ class Lab:
         self.launcher = adapter.launcher = _Launcher(adapter, adapter.mapping, Path.cwd())
         self.launcher.children = []
         self.adapter = adapter
-        #: By operation: the first reply that was no failure, or else the last.
+        #: By operation: its longest reply that was no failure, or else its longest.
         self.replies: dict[str, Reply] = {}
         self._server: Connection | None = None
         self._random, self._facts = random.Random(), 0
@@ -228,8 +231,9 @@ class Lab:
             )
         except (ServerError, Refused) as error:
             reply = Reply(str(error), [str(error)], True, False)
-        if name not in self.replies or self.replies[name].failed:
-            self.replies[name] = reply
+        self.replies[name] = max(
+            self.replies.get(name, reply), reply, key=lambda each: (not each.failed, len(each.text))
+        )
         return reply
 
     def facts(self, count: int = 1) -> list[Fact]:

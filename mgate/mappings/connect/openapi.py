@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from mgate.mappings.connect import words
 from mgate.mappings.connect.operations import Operation
-from mgate.mappings.connect.schemas import Json, plain_schema, resolved
+from mgate.mappings.connect.schemas import Json, plain_schema, resolved, with_examples
 from mgate.mappings.connect.words import words_of
 
 _METHODS = {"get": "get", "post": "create", "put": "update", "patch": "update", "delete": "delete"}
@@ -74,14 +74,18 @@ def _operation(document: Json, path: str, method: str, given: Json) -> Operation
             properties[name], keys[name] = schema, key
             required += [name] * is_required
     named = words_of(re.sub(r"\{[^}]*\}", "", path))
+    description = ". ".join(filter(None, (str(given.get(key) or "") for key in ("summary", "description"))))
     # A path that names an action says more than its method does, unless that is DELETE.
-    if method == "delete" or words.ACTIONS.isdisjoint(named):
+    if method == "delete" or (words.ACTIONS.isdisjoint(named) and method != "post"):
         named.append(_METHODS[method])
+    elif words.ACTIONS.isdisjoint(named):
+        # A POST may do anything. To a collection, it adds.
+        to_collection = path.rstrip("/").endswith(("s", "batch", "bulk")) or words.MEMORY.intersection(named[-1:])
+        named += words.ACTIONS.intersection(words_of(description)[:1]) or [_METHODS[method]] * bool(to_collection)
     # /users/{id}/notes is about notes.
     owners = words_of(" ".join(re.findall(r"([\w-]+)/\{[^}]*\}(?=/.)", path)))
     named = [word for word in named if word not in owners or word not in words.USER | words.SCOPE]
-    description = ". ".join(filter(None, (str(given.get(key) or "") for key in ("summary", "description"))))
-    schema = {"type": "object", "properties": properties, "required": required}
+    schema = with_examples({"type": "object", "properties": properties, "required": required}, description)
     has_body = "requestBody" in given
     return Operation(f"{method.upper()} {path}", named, description, schema, _request(method, path, keys, has_body))
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mgate.mappings.connect import words
-from mgate.mappings.connect.schemas import Json, Place, Slot, filled, plain_schema, slots_of
+from mgate.mappings.connect.schemas import Json, Place, Slot, filled, plain_schema, slots_of, with_examples
 from mgate.mappings.connect.words import rank, words_of
 
 _SWITCHES = ("action", "operation", "op", "command")
@@ -52,7 +52,11 @@ class Operation:
     def likely(self, names: tuple[str, ...], among: list[Slot] | None = None) -> list[Slot]:
         """The slots whose names fit, the required ones and the best fits first."""
         fitting = [(slot, rank(slot.name, names)) for slot in (self.slots if among is None else among)]
-        order = {slot.place: (fit >= len(names), not slot.required, fit) for slot, fit in fitting if fit is not None}
+        order = {
+            slot.place: (fit >= len(names), not slot.required, fit, len(slot.place))
+            for slot, fit in fitting
+            if fit is not None
+        }
         return sorted((slot for slot, fit in fitting if fit is not None), key=lambda slot: order[slot.place])
 
     def named(self, names: frozenset[str]) -> Slot | None:
@@ -80,7 +84,7 @@ def of_tools(tools: dict[str, Json]) -> list[Operation]:
             name,
             [word for word in words_of(name) if word not in prefixes],
             description,
-            schema,
+            with_examples(schema, description),
             _tool_call(name),
         )
         switch = next((slot for slot in whole.slots if slot.name in _SWITCHES and slot.schema.get("enum")), None)

@@ -15,6 +15,7 @@ Place = tuple[str, ...]
 #: What is sent for a required string that means nothing to mgate. Every call sends the same, so they agree.
 FILLER = "general"
 _MAX_DEPTH = 3
+_MESSAGE = '{"role": "user", "content": "Hello"}'
 _VALUE = r"['\"`]?[\w-]+['\"`]?"
 _CHOICES = re.compile(
     rf"(?:one of|must be|should be|allowed|valid \w+)(?: one of| are)?\W+({_VALUE}(?:(?:,? or |, ?){_VALUE})+)"
@@ -82,6 +83,17 @@ def plain_schema(schema: Any, root: Json, depth: int = 0) -> Json:
     return {**plain, "type": "object", "properties": own, "required": required} if own else plain
 
 
+def with_examples(schema: Json, description: str) -> Json:
+    """A list of objects of no stated shape takes that of an example in the description, or of a chat's messages."""
+    for name, each in schema.get("properties", {}).items():
+        if each.get("type") == "array" and each["items"].get("type") == "object" and "properties" not in each["items"]:
+            shown = _MESSAGE if name == "messages" else f"{each.get('description', '')} {description}"
+            keys = dict(re.findall(r"[{,]\s*[\"'](\w+)[\"']: ?([\[\"'])", shown))
+            shapes = {key: {"type": "array", "items": {}} if opening == "[" else {} for key, opening in keys.items()}
+            each["items"].update({"properties": shapes, "required": list(keys)} if keys else {})
+    return schema
+
+
 def resolved(node: Any, root: Json) -> Json:
     """What a `$ref` inside the same document points to."""
     for _ in range(10):
@@ -104,6 +116,8 @@ def slots_of(schema: Json, place: Place = (), required: bool = True, is_due: boo
     elif place and words_of(place[-1])[-1:] == ["filter"]:
         # A filter of no stated shape usually takes the user under this name.
         yield Slot((*place, "user_id"), {}, False, False)
+    elif place and required:
+        yield Slot((*place, "content"), {}, False, False)
 
 
 def filled(schema: Json, place: Place, chosen: dict[Place, Any]) -> Any:

@@ -21,7 +21,8 @@ def find_read(bench: Bench, identity: Identity, facts: list[Fact], *, with_id: b
     """Keeps the first search that shows the facts, if need be with this id."""
     for fact in facts:
         fact.id = identity.of(fact)
-    candidates = searchers(bench)[:_MOST_TRIED]
+    # A search of something else, such as a log of messages, must not stand in for one that finds nothing.
+    candidates = (list(filter(bench.is_plain, searchers(bench))) or searchers(bench))[:_MOST_TRIED]
     for use in (search(bench, each, facts) for each in candidates) if candidates else _listings(bench, facts):
         if use and (use.reads_id or not with_id):
             bench.uses["retrieve"], bench.identity = [use], identity

@@ -27,6 +27,7 @@ def writers(bench: Bench) -> list[Operation]:
 def writes(bench: Bench, operation: Operation) -> Iterator[Use]:
     """One call for each of the likeliest places of the text."""
     texts = [slot for slot in bench.free_slots(bench.use(operation, {})) if slot.takes_text]
+    texts = [slot for slot in texts if not slot.word.endswith("id")]
     unnamed = [slot for slot in texts if slot.required and not re.search("path|file|dir|folder", slot.word)]
     for text in (operation.likely(words.TEXT, texts) or unnamed)[:2]:
         use = bench.use(operation, {text.place: "{text}"})
