@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING
 from mgate.harness.runner import Taken
 from mgate.harness.steps import Bench
 from mgate.tap import shapes
-from mgate.trials.entries import BY_REQUEST, DONE, ERROR, SKIPPED, Entry
+from mgate.tap.chat import sums_up
+from mgate.trials.entries import BY_REQUEST, BY_TOOL, DONE, ERROR, SKIPPED, Entry
 from mgate.trials.fixtures import ANN, Fixtures
 from mgate.trials.script import Script, present
 from mgate.trials.trial import Step, Trial
@@ -135,6 +136,8 @@ class _Doubt:
         has_looked = step.do == "retrieve" or taken.last
         self.is_over |= taken.last
         if bench.has.is_application:
+            # An agent's turns are slow, and what it asks beside them is mostly a title or the like.
+            guessed &= BY_TOOL not in bench.routes.offered or any(map(sums_up, list(bench.tap.guesses)))
             self.has_arisen = guessed and has_looked and BY_REQUEST in bench.routes.offered - bench.routes.returned
             return
         self._has_landed |= bool(_served(entry))
