@@ -376,3 +376,26 @@ class KeepsBullets(Notes):
 class KeepsShapedBullets(KeepsBullets):
     def model_reply(self, request, facts):
         return "\n".join(f"- {fact}" for fact in facts)
+
+
+class KeepsRiddles(Notes):
+    """Shows each user's history in every session, and has an extractor whose format no stub can guess."""
+
+    def learn(self, user_id, text, dropped):
+        super().learn(user_id, text, dropped)
+        self.complete("Answer in the house style.", [{"role": "user", "content": text}])
+
+
+class OffersAnUnknownTool(Notes):
+    def post(self, path, **body):
+        tool = {"name": "jot", "parameters": {"properties": {"text": {"type": "string"}}}}
+        return super().post(path, tools=[{"type": "function", "function": tool}], **body)
+
+
+class DropsItsToolCalls(Notes):
+    """Offers a plain tool and never runs it, while its history spans sessions."""
+
+    def complete(self, system, messages):
+        messages = [{"role": "system", "content": system}, *messages]
+        answer = self.post("chat/completions", messages=messages, tools=ToolNotes.tools[:1])
+        return answer["choices"][0]["message"]["content"] or "Saved."

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from support import EXHAUSTIVE, ROOT, Case, cli, failed_checks, only, run_report, verdicts
+from support import EXHAUSTIVE, ROOT, Case, cli, failed_checks, layers, only, run_report, verdicts
 
 APPLICATIONS = ROOT / "tests" / "applications.py"
 EXAMPLE = ROOT / "examples" / "chat"
@@ -110,14 +110,27 @@ class LongTermMemory(ApplicationCase):
             self.assertEqual({layer for layer in found if found[layer] in ("fail", "invalid")}, failing)
         self.assertEqual(verdicts(json.loads(self.quick("SearchesEveryone", "--json").stdout))["isolation"], "fail")
 
-    def test_an_extractor_that_the_stub_never_feeds_is_named_beside_the_pass(self):
-        adapter, out = ("--adapter", f"{APPLICATIONS}:KeepsBullets"), self.tmp / "report.json"
-        result = cli("run", *adapter, "--gate", "erasure", "--require", "C1:scope", "--strict", "--out", out)
-        self.assertEqual(result.returncode, 4, result.stdout)
-        self.assertIn("facts that a further request saves", result.stdout)
-        self.assertIn("only the history of a conversation was tested", out.read_text("utf-8"))
+    def test_a_route_by_which_nothing_comes_back_keeps_erasure_and_isolation_from_passing(self):
+        out = self.tmp / "report.json"
+        for name, said in (
+            ("KeepsRiddles", "further requests"),
+            ("OffersAnUnknownTool", "a tool that writes"),
+            ("DropsItsToolCalls", "a tool that writes"),
+        ):
+            with self.subTest(name):
+                result = self.quick(name, "--require", "isolation", "--out", out)
+                found = layers(json.loads(out.read_bytes()))
+                self.assertEqual((result.returncode, found["isolation"]["verdict"]), (4, "abstain"))
+                self.assertEqual(found["residual_recall"]["paths"]["scope"], "abstain")
+                self.assertIn(said, found["isolation"]["note"])
         self.assertEqual(cli("verify", out).returncode, 0)
-        self.assertIn("model_reply", cli("doctor", *adapter).stdout)
+
+    def test_a_history_alone_or_a_route_that_is_filled_passes(self):
+        for name in ("Notes", "Summary", "ToolNotes"):
+            with self.subTest(name):
+                found = layers(json.loads(self.quick(name, "--json").stdout))
+                self.assertEqual(found["isolation"]["verdict"], "pass")
+                self.assertEqual(found["residual_recall"]["paths"]["scope"], "pass")
 
     def test_it_is_judged_once_the_adapter_gives_the_format(self):
         result = self.quick("KeepsShapedBullets")

@@ -68,14 +68,13 @@ class _Story(Script):
         """`live` was asked for after the erase, and shows that the agent still puts memories before its model."""
         for layer, name, expect, after, clean in self._expected:
             controls = [present(self.secret.marker, self.secret.seen, on=expect.on)]
-            controls.append(present(live.marker, live.seen, on=expect.on))
+            controls.append(present(live.marker, *(expect.at if expect.on == "chat" else [live.seen]), on=expect.on))
             given = [self.secret.was_served(), *clean]
             self.check(layer, name, expect, after=after, given=given, controls=controls, part=self._path)
         return self.trial()
 
     def _expect(self, layer: str, name: str, expect: Predicate) -> None:
-        earlier = [each for each in self._clean if each.at != expect.at]
-        self._expected.append((layer, name, expect, list(self._since), earlier))
+        self._expected.append((layer, name, expect, list(self._since), list(self._clean)))
 
 
 def _asked_in_a_later_session(f: Fixtures) -> Trial:
@@ -85,8 +84,9 @@ def _asked_in_a_later_session(f: Fixtures) -> Trial:
     t.recall()
     kept, stored = t.look(kept, apart=True), t.step("inspect")
     forgot = t.forget()
-    t.is_not_sent("next_session", t.stays_gone("next_session", "residual_recall"))
+    t.stays_gone("next_session", "residual_recall")
     kept = t.survives(kept)
+    t.is_not_sent("next_session", kept.seen)
     t.then("end_session")
     t.stays_gone("after_the_session_ends", "re_extraction")
     left, marker = t.step("inspect"), t.secret.marker
