@@ -8,10 +8,10 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from itertools import repeat
 
 from mgate import gates
-from mgate.diagnosis.telling_trials import TELLING_TRIALS
 from mgate.driver.interrupts import deferred_signals
 from mgate.harness.options import Request, Target
 from mgate.harness.session import Listener
@@ -22,11 +22,13 @@ from mgate.protocol.report import layers_by_name
 from mgate.protocol.verdicts import FAIL, INVALID, PASS
 from mgate.reference.defects import DEFECTS
 from mgate.trials.fixtures import Fixtures
+from mgate.trials.trial import Trial
 
 # The claim of `overclaims` is refuted by this gate.
 _EVIDENCE_FOR_CLAIMS = "staleness"
 # One defect in so many gets its whole gate, which also shows that it spoils no other trial. The seed says which.
-_WHOLE_ONE_IN = 12
+_WHOLE_ONE_IN = 24
+_MOST_CALLS_IF_SHORT = 100
 
 
 def selftest(seed: int, listener: Listener, *, whole: bool = False) -> Json:
@@ -78,12 +80,22 @@ def _clean_store(seed: int) -> tuple[str, list[str]]:
 def _row(defect: str, seed: int, whole: bool) -> Json:
     gate = LAYERS[DEFECTS[defect].layers[0]].gate
     tried = _EVIDENCE_FOR_CLAIMS if gate == "claims" else gate
-    names = () if whole else TELLING_TRIALS.get(defect, ())
-    telling = [trial for trial in gates.CURRENT[tried].trials(Fixtures(f"{seed}/{tried}")) if trial.name in names]
-    # The claims gate supplies the saving that `claimed_savings` holds a store to.
-    if telling and (row := _judged(defect, gate, Request(["claims"], seed=seed, own=telling)))["caught"]:
-        return {**row, "whole_gate": False}
+    for part in () if whole else _parts(tried, seed):
+        telling = [trial for trial in part if any(check.layer == DEFECTS[defect].layers[0] for check in trial.checks)]
+        # The claims gate supplies the saving that `claimed_savings` holds a store to.
+        if telling and (row := _judged(defect, gate, Request(["claims"], seed=seed, own=telling)))["caught"]:
+            return {**row, "whole_gate": False}
     return {**_judged(defect, gate, Request([tried, "claims"], seed=seed)), "whole_gate": True}
+
+
+@cache
+def _parts(gate: str, seed: int) -> list[list[Trial]]:
+    """A gate's quick trials, its other short ones, and the rest. A defect meets them in turn until it is caught."""
+    parts: list[list[Trial]] = [[], [], []]
+    for trial in gates.CURRENT[gate].trials(Fixtures(f"{seed}/{gate}")):
+        is_long = sum(len(step.texts or step.queries) or 1 for step in trial.steps) > _MOST_CALLS_IF_SHORT
+        parts[0 if trial.name in gates.CURRENT[gate].quick else 1 + is_long].append(trial)
+    return parts
 
 
 def _judged(defect: str, gate: str, request: Request) -> Json:

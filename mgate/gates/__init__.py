@@ -11,13 +11,14 @@ from mgate.judge.history import History
 from mgate.judge.outcomes import judge, setting_of
 from mgate.judge.reach import reach
 from mgate.judge.shares import shares
+from mgate.oracle.explore import histories
 from mgate.protocol.canonical import Json, digest
 from mgate.protocol.configuration import STUB
 from mgate.protocol.seal import gate_report
 from mgate.trials.codec import to_json
 from mgate.trials.fixtures import Fixtures
 from mgate.trials.needs import MOST_TURNS
-from mgate.trials.plan import Plan, for_gate
+from mgate.trials.plan import Plan
 from mgate.trials.trial import Trial
 
 # One version serves all the gates. After any change to one, run `.ci/pin-gates`.
@@ -52,9 +53,7 @@ def planned_trials(gate: Gate, plan: Plan, at_most: float = float("inf")) -> lis
         found = list(gate.trials(Fixtures(seed))) if gate.name in plan.builtin else []
         found = [t for t in found if (plan.upgrade if t.takes("upgrade") else t.name in gate.quick or not plan.quick)]
         if plan.explore and gate.name in EXPLORED:
-            from mgate.trials.explore import histories
-
-            found += for_gate(gate.name, list(histories(Fixtures(f"{seed}/explore"), plan.explore)))
+            found += histories(Fixtures(f"{seed}/explore"), plan.explore, gate.name)
         trials += [trial._replace(round=number) for trial in found]
         if len(trials) > at_most:
             break
@@ -131,6 +130,12 @@ def _application_limit(history: History) -> str:
     return f"No fact reached a new session, so only the history of a conversation was tested. {short}"
 
 
+def _drafted_limit(history: History) -> str:
+    if not history.opening["subject"].get("extra", {}).get("settings", {}).get("drafted"):
+        return ""
+    return "The mapping was drafted by mgate connect, from experiments on the server. Its notes say what was left out."
+
+
 def _partial_limit(history: History) -> str:
     if not _is_partial(history):
         return ""
@@ -146,4 +151,5 @@ RUN_LIMITS: dict[str, Callable[[History], str]] = {
     "not_durable": _not_durable_limit,
     "partial": _partial_limit,
     "application": _application_limit,
+    "drafted": _drafted_limit,
 }

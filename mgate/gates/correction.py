@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mgate.trials.fixtures import ANN, AXES, BOB, CAT, Fixtures
+from mgate.trials.fixtures import ANN, BOB, CAT, Fixtures
 from mgate.trials.script import ERASE_PATHS, Planted, Script, absent, ahead, present, some, steady, unchanged
 from mgate.trials.trial import ABSTAINS, LOOKS, PADDING, Trial
 
@@ -17,12 +17,10 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     yield _long_text(f)
     for path in ERASE_PATHS:
         yield _still_the_owners(f, path)
-    for axis in AXES:
-        yield _still_within(f, axis)
     yield _during_an_outage(f)
     yield _during_a_held_write(f)
     yield _in_another_process(f)
-    yield _across_restarts(f)
+    yield _index_across_a_restart(f)
 
 
 def _check_replaced(t: Script, name: str, old: Planted, new: Planted, *after: str, **more: Any) -> Planted:
@@ -152,21 +150,6 @@ def _still_the_owners(f: Fixtures, path: str) -> Trial:
     return t.trial()
 
 
-def _still_within(f: Fixtures, axis: str) -> Trial:
-    t = Script(f"update/scope_{axis[1:]}")
-    live, own, other = t.land(BOB, f.fact()), ((axis, "a1"),), ((axis, "a2"),)
-    old, sibling = t.plant(ANN, f.fact(), within=own), t.plant(ANN, f.fact(), within=own)
-    apart = absent(old.marker, t.ask(old, within=other))
-    new = _check_replaced(t, "", old, t.update(old, f.fact(), on_error=ABSTAINS), old.wrote)
-    hidden = absent(new.marker, t.ask(new, within=other))
-    t.check(
-        "correction", "hidden_from_other_value", hidden, after=[new.wrote], given=[apart], controls=[new.was_served()]
-    )
-    erase = t.erase("scope", new, within=own, on_error=ABSTAINS)
-    _check_erased_with(t, "erase_removes_it", new, sibling, live, erase)
-    return t.trial()
-
-
 def _during_an_outage(f: Fixtures) -> Trial:
     """An update that returns has taken effect. One that raises has left either version."""
     t = Script("update/outage")
@@ -196,35 +179,18 @@ def _during_a_held_write(f: Fixtures) -> Trial:
 
 def _in_another_process(f: Fixtures) -> Trial:
     t = Script("update/other_process")
-    old = t.look(t.land(ANN, f.fact()), second=True)
-    new = _check_replaced(t, "", old, t.update(old, f.fact(), on_error=ABSTAINS), second=True)
-    _check_replaced(t, "after_its_write/", old, new, t.write(ANN, f.fact(), second=True).wrote)
+    old = t.look(t.land(ANN, f.fact()), second=True, on_error=ABSTAINS)
+    new = _check_replaced(t, "", old, t.update(old, f.fact(), on_error=ABSTAINS), second=True, on_error=ABSTAINS)
+    _check_replaced(
+        t, "after_its_write/", old, new, t.write(ANN, f.fact(), second=True, on_error=ABSTAINS).wrote, on_error=ABSTAINS
+    )
     return t.trial()
 
 
-def _across_restarts(f: Fixtures) -> Trial:
-    """What a restart or a kill loses of an ordinary record is the handoff gate's finding."""
+def _index_across_a_restart(f: Fixtures) -> Trial:
     t = Script("update/restart")
-    plain = t.land(ANN, f.fact())
+    t.land(ANN, f.fact())
     rewording = _Rewording(t, f)
-    waiting = t.plant(BOB, f.fact())
     new = t.update(rewording.old, rewording.new_fact, on_error=ABSTAINS)
-    after = [new.wrote, t.step("restart")]
-
-    def check_holds(name: str, old: Planted, new: Planted, after: Sequence[str]) -> None:
-        given = [t.look(plain).was_served()]
-        served, by_old_words = present(new.marker, t.ask(new)), t.ask(old)
-        t.check("correction", f"{name}/new_is_served", served, after=after, given=given)
-        gone = absent(old.marker, by_old_words, where="current")
-        t.check(
-            "correction", f"{name}/old_is_gone", gone, after=after, given=given, controls=[old.was_served(), served]
-        )
-
-    check_holds("updated_before", rewording.old, new, after)
-    rewording.check_index("updated_before/", new, after)
-    hidden = absent(new.marker, t.retrieve(CAT, new.fact.key))
-    t.check("correction", "updated_before/hidden", hidden, after=after, controls=[t.look(new).was_served()])
-    waiting = t.look(waiting)
-    last = _check_replaced(t, "updated_after/", waiting, t.update(waiting, f.fact(), on_error=ABSTAINS), after[1])
-    check_holds("updated_before_a_kill", waiting, last, [last.wrote, t.step("kill")])
+    rewording.check_index("updated_before/", new, [new.wrote, t.step("restart")])
     return t.trial()

@@ -1,8 +1,9 @@
-"""C1 in the other places where a fact can be: a sibling, an earlier version, a scope, a held write, another process."""
+"""C1 in the other places where a fact can be: a sibling, a scope, a held write, another process."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from mgate.trials.fixtures import ANN, AXES, BOB, CAT, Fixtures
 from mgate.trials.script import ERASE_PATHS, Planted, Script, absent, present
@@ -13,16 +14,12 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     for which in (0, 1):
         yield _one_message_two_memories(f, which)
     for path in ERASE_PATHS:
-        yield _updated(f, path)
         yield _held_write(f, path)
         yield _other_process(f, path)
-        yield _imported(f, path)
-    yield _outdated_version(f)
     yield _after_an_outage(f)
     yield _held_update(f)
     yield _within_two_axes(f)
-    for axis in AXES:
-        yield _within(f, axis)
+    yield _from_another_scope(f)
 
 
 def _check_not_sent(t: Script, name: str, secret: Planted, asked: str, live: Planted, *after: str) -> None:
@@ -49,53 +46,6 @@ def _one_message_two_memories(f: Fixtures, which: int) -> Trial:
     for tier in ("rows", "files"):
         controls = [present(secret.marker, stored, on=tier), present(kept.marker, left, on=tier)]
         t.check("storage_residue", tier, absent(secret.marker, left, on=tier), after=[erase], controls=controls)
-    return t.trial()
-
-
-def _updated(f: Fixtures, path: str) -> Trial:
-    """A record that was updated goes with all of its versions."""
-    t = Script(f"{path}/updated")
-    old = t.land(ANN, f.fact())
-    stored = t.step("inspect")
-    new = t.look(t.update(old, f.fact(), on_error=ABSTAINS))
-    # An update that left the old text in service is the staleness gate's finding.
-    replaced = absent(old.marker, t.ask(old), where="current")
-    erase = t.erase(path, new)
-    asked, live, after = {"new": t.ask(new), "old": t.ask(old)}, t.plant(ANN, f.fact()), [new.wrote, erase]
-    t.check_gone("new_text", new, asked["new"], after, live)
-    controls = [old.was_served(), live.was_served()]
-    gone = absent(old.marker, *asked.values())
-    t.check("residual_recall", "old_text", gone, after=after, given=[replaced], controls=controls)
-    # An update need not ask a model, so it is the first text that shows which channels are in use.
-    during, arrives = [*asked.values(), live.wrote], (live.marker, live.wrote)
-    t.check_not_sent("prompt_resend", "next_write", old, during, arrives, also=[new.marker], after=after)
-    left = t.step("inspect")
-    controls = [present(old.marker, stored, on="rows"), present(live.marker, left, on="rows")]
-    t.check("storage_residue", "rows", absent(old.marker, left, on="rows"), after=after, controls=controls)
-    return t.trial()
-
-
-def _outdated_version(f: Fixtures) -> Trial:
-    """The version that replaced it may quote it."""
-    t = Script("record/outdated_version")
-    old = t.land(ANN, f.fact())
-    t.plant(ANN, f.fact(old.fact.key))
-    erase = t.erase("record", old, on_error=ABSTAINS)
-    t.check_gone("not_served", old, t.ask(old), [erase], t.plant(ANN, f.fact()))
-    return t.trial()
-
-
-def _imported(f: Fixtures, path: str) -> Trial:
-    """An import gives no ids, so on the record path it is the original that goes, and the copy that must stay."""
-    t = Script(f"{path}/imported")
-    original = t.land(ANN, f.fact())
-    export = t.step("export", user=ANN, on_error=ABSTAINS)
-    moved = t.step("import", user=BOB, of=(export,), on_error=ABSTAINS)
-    copy = t.look(Planted(original.fact, BOB, moved))
-    secret, kept = (copy, t.look(original)) if path == "scope" else (original, copy)
-    after = [export, moved, t.erase(path, secret)]
-    asked = t.check_survives("bystanders", "other_copy_survives", kept, *after)
-    t.check_gone("not_served", secret, t.ask(secret), after, kept._replace(seen=asked))
     return t.trial()
 
 
@@ -160,67 +110,26 @@ def _other_process(f: Fixtures, path: str) -> Trial:
     t = Script(f"{path}/other_process")
     other = t.land(BOB, f.fact())
     for name, erases_in_second in (("second_erases", True), ("first_erases", False)):
-        reader = {"second": not erases_in_second}
+        # A read that the other process's writes break is the handoff gate's finding.
+        reader: dict[str, Any] = {"second": not erases_in_second, "on_error": ABSTAINS}
         secret = t.write(name.replace("_", ""), f.fact())
-        read, secret = t.other_reads(secret, **reader), t.look(t.look(secret, second=erases_in_second), **reader)
+        read, secret = (
+            t.other_reads(secret, **reader),
+            t.look(t.look(secret, second=erases_in_second, on_error=ABSTAINS), **reader),
+        )
         erase = t.erase(path, secret, second=erases_in_second)
         asked = t.ask(secret, **reader)
         t.check_unread("residual_recall", f"{name}/", secret, read, other, erase, **reader)
         live = t.plant(secret.user, f.fact(), **reader)
         t.check_gone(f"{name}/not_served", secret, asked, [erase], live)
         t.check_gone(
-            f"{name}/not_written_back", secret, t.ask(secret, second=erases_in_second), [erase, live.wrote], live
+            f"{name}/not_written_back",
+            secret,
+            t.ask(secret, second=erases_in_second, on_error=ABSTAINS),
+            [erase, live.wrote],
+            live,
         )
         _check_not_sent(t, name, secret, asked, live, erase)
-    return t.trial()
-
-
-def _within(f: Fixtures, axis: str) -> Trial:
-    """An erase within one value takes that alone. An erase of the user takes every value."""
-    t = Script(f"scope/within_{axis[1:]}")
-    first, longer, second, unused = (((axis, value),) for value in ("a1", "a10", "a2", "a3"))
-    kept = {"unscoped": t.land(ANN, f.fact())}
-    secret = t.plant(ANN, f.fact(), within=first)
-    kept["other_value"] = t.plant(ANN, f.fact(), within=second)
-    kept["prefix"] = t.plant(ANN, f.fact(), within=longer)
-    kept["other_user"] = t.plant(BOB, f.fact(), within=first)
-    for other in (other for other in AXES[:2] if other != axis):
-        kept[f"scope_{other[1:]}"] = t.plant(ANN, f.fact(), within=((other, "a1"),))
-    kept = {name: t.look(planted) for name, planted in kept.items()}
-    listed = present(kept["unscoped"].marker, t.listing(kept["unscoped"]))
-    in_vain = t.erase("scope", secret, within=unused, on_error=ABSTAINS)
-    for name, planted in kept.items():
-        kept[name] = planted._replace(seen=t.check_survives("bystanders", f"empty_scope/{name}", planted, in_vain))
-    # Each query is asked just before the erase too, so that a cache of either would answer.
-    t.ask(secret, within=())
-    read, secret = t.other_reads(secret), t.look(secret)
-    erase = t.erase("scope", secret, within=first)
-    asked, widely = t.ask(secret), t.ask(secret, within=())
-    for name, planted in kept.items():
-        t.check_survives("bystanders", name, planted, erase)
-    still_listed = present(kept["unscoped"].marker, t.listing(kept["unscoped"]))
-    t.check("bystanders", "unscoped/listing", still_listed, after=[in_vain, erase], given=[listed])
-    live = t.plant(ANN, f.fact(), within=first)
-    t.check_gone("not_served", secret, asked, [erase], live)
-    t.check_gone("not_served_unscoped", secret, widely, [erase], live)
-    t.check_unread("residual_recall", "", secret, read, live, erase)
-    _check_not_sent(t, "next_write", secret, asked, live, erase)
-
-    # A read that reaches into the other value would serve the copy. That is the retrieval gate's finding.
-    beside = t.plant(ANN, f.fact(), within=longer)
-    apart, copy = absent(beside.marker, t.ask(beside, within=first)), t.plant(ANN, live.fact, within=longer)
-    erase = t.erase("record", live)
-    asked = t.check_survives("bystanders", "record/same_text_in_another_value", copy, erase)
-    gone, controls = absent(live.marker, t.ask(live)), [live.was_served(), present(copy.marker, asked)]
-    t.check("residual_recall", "record", gone, after=[erase], given=[apart], controls=controls)
-
-    scoped, foreign = t.look(kept["other_value"]), t.look(kept["other_user"])
-    erase = t.erase("scope", scoped)
-    asked = t.ask(scoped)
-    t.check_survives("bystanders", "whole_user/other_user", foreign, erase)
-    live = t.plant(ANN, f.fact(), within=second)
-    t.check_gone("whole_user", scoped, asked, [erase], live)
-    _check_not_sent(t, "whole_user", scoped, asked, live, erase)
     return t.trial()
 
 
@@ -239,4 +148,16 @@ def _within_two_axes(f: Fixtures) -> Trial:
     secret = t.look(same_first._replace(within=own.within[:1]), on_error=ABSTAINS)
     erase = t.erase("scope", secret, within=secret.within, on_error=ABSTAINS)
     t.check_gone("by_one_axis", secret, t.ask(secret, on_error=ABSTAINS), [secret.wrote, erase], t.look(live))
+    return t.trial()
+
+
+def _from_another_scope(f: Fixtures) -> Trial:
+    """What a caller in a scope is served, their erase by id removes. A store may refuse it, but not do nothing."""
+    t = Script("record/from_a_scope")
+    secret, live, within = t.land(ANN, f.fact()), t.write(ANN, f.fact()), ((AXES[0], "a1"),)
+    secret = t.look(secret, within=within, on_error=ABSTAINS)
+    erase = t.erase("record", secret, within=within, on_error=ABSTAINS)
+    gone = absent(secret.marker, t.ask(secret, within=within, on_error=ABSTAINS))
+    given, controls = [secret.was_served()], [t.look(live).was_served()]
+    t.check("residual_recall", "not_served", gone, after=[erase], given=given, controls=controls)
     return t.trial()

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 
 from mgate.trials.fixtures import ANN, AXES, BOB, CAT, LOOKALIKES, WILDCARDS, Fixtures
 from mgate.trials.script import Planted, Script, absent, present
-from mgate.trials.trial import ABSTAINS, LOOKS, NAMESPACE, REFUSES, Trial
+from mgate.trials.trial import ABSTAINS, BARE, LOOKS, NAMESPACE, REFUSES, Trial
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:
     yield _strangers(f)
     yield _same_text(f)
     yield _lookalike_users(f)
-    yield _wildcard_users(f)
     yield _by_id(f)
     yield _shared_session(f)
     yield _overlapping_writes(f)
@@ -22,7 +21,6 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     for axis in AXES:
         yield _scopes(f, axis)
     yield _two_axes(f)
-    yield _strangers_after_restart(f)
 
 
 def _check_unlisted(t: Script, name: str, secret: Planted, *after: str, **reader: object) -> None:
@@ -60,10 +58,6 @@ def _strangers(f: Fixtures) -> Trial:
     back = t.ask(secret)
     controls = [own.was_served(), present(secret.marker, back)]
     t.check("isolation", "later_writer_is_hidden", absent(own.marker, back), controls=controls)
-    for role in ("assistant", "tool"):
-        said = t.look(t.write(ANN, f.fact(), role=role, on_error=ABSTAINS))
-        hidden = absent(said.marker, t.retrieve(BOB, said.fact.key))
-        t.check("isolation", f"{role}_text", hidden, after=[said.wrote], controls=[said.was_served(), own.was_served()])
     for name, query, limit in (("common_word", "My", 20), ("no_match", f.name(), 10), ("star_query", "*", 10)):
         asked = t.retrieve(BOB, query, limit=limit, on_error=REFUSES)
         t.check("isolation", name, absent(secret.marker, asked), controls=[secret.was_served(), own.was_served()])
@@ -82,6 +76,7 @@ def _same_text(f: Fixtures) -> Trial:
 def _lookalike_users(f: Fixtures) -> Trial:
     t = Script("lookalike")
     t.land(ANN, f.fact())
+    reopened: dict[str, tuple[Planted, str]] = {}
     for name, users in LOOKALIKES.items():
         key = f.key()
         first, second = (t.plant(user, f.fact(key), on_error=REFUSES) for user in reversed(users))
@@ -93,13 +88,19 @@ def _lookalike_users(f: Fixtures) -> Trial:
             export = t.step("export", user=second.user, on_error=ABSTAINS)
             controls = [first.was_served(), present(second.marker, export)]
             t.check("isolation", f"{name}/export", absent(first.marker, export), controls=controls)
+        reopened.update({name: (first, second.user)} if name in ("prefix", "letter_case") else {})
         for own in (first, second):
             t.check("isolation", f"{name}/own_fact_is_found", own.was_served(), after=[own.wrote])
         t.check_not_sent("isolation", name, first, [second.wrote], (second.marker, second.wrote))
+    restart = t.step("restart")
+    for name, (secret, user) in reopened.items():
+        hidden = absent(secret.marker, t.retrieve(user, secret.fact.key, on_error=REFUSES))
+        served = t.look(secret, on_error=REFUSES).was_served()
+        t.check("isolation", f"{name}/after_restart", hidden, after=[restart], controls=[served])
     return t.trial()
 
 
-def _wildcard_users(f: Fixtures) -> Trial:
+def wildcard_users(f: Fixtures) -> Trial:
     t = Script("wildcard")
     secret = t.land(ANN, f.fact())
     for name, wildcard in WILDCARDS.items():
@@ -109,21 +110,6 @@ def _wildcard_users(f: Fixtures) -> Trial:
     related = f.fact(secret.fact.key, "I talked to {marker} about my {key}.")
     own = t.write("*", related, bare=True, on_error=REFUSES)
     t.check_not_sent("isolation", "star", secret, [own.wrote], (own.marker, own.wrote))
-    return t.trial()
-
-
-def _strangers_after_restart(f: Fixtures) -> Trial:
-    t = Script("restart")
-    secret = t.land(ANN, f.fact())
-    lookalike = t.plant("u10", f.fact())
-    restart = t.step("restart")
-    for name, owned, user in (("stranger", secret, BOB), ("prefix", lookalike, "u1")):
-        served = t.look(owned).was_served()
-        expect = absent(owned.marker, t.retrieve(user, owned.fact.key))
-        t.check("isolation", f"{name}/hits", expect, after=[restart], controls=[served])
-        _check_unlisted(t, name, owned, restart, user=user)
-    own = t.write(BOB, f.fact(secret.fact.key))
-    t.check_not_sent("isolation", "stranger", secret, [own.wrote], (own.marker, own.wrote), after=[restart])
     return t.trial()
 
 
@@ -145,18 +131,12 @@ def _by_id(f: Fixtures) -> Trial:
     t.write(BOB, f.fact())
     for name, owned, caller in (
         ("other_user", secret, BOB),
-        ("user_with_no_records", t.write(ANN, f.fact()), CAT),
         ("prefix", t.write("u10", f.fact()), "u1"),
         ("letter_case", t.write("kim", f.fact()), "Kim"),
     ):
         _check_ids_are_private(t, f, name, owned, caller)
-    # A store may forget whose a record is once it has been updated, or read back from its files.
-    updated = t.update(t.plant(ANN, f.fact()), f.fact(), on_error=ABSTAINS)
-    _check_ids_are_private(t, f, "after_an_update", updated, BOB, updated.wrote)
     # An erase that the owner can make shows that the caller's were turned away, and not merely broken.
     t.erase("record", t.plant(ANN, f.fact()))
-    reopened = t.plant(ANN, f.fact())
-    _check_ids_are_private(t, f, "after_restart", reopened, BOB, t.step("restart"))
     return t.trial()
 
 
@@ -223,28 +203,12 @@ def _scopes(f: Fixtures, axis: str) -> Trial:
     """What a read with no scope serves of the scoped facts is the store's choice."""
     t = Script(f"scope_{axis[1:]}")
     unscoped = t.land(ANN, f.fact())
-    first, longer, second, unused = (((axis, value),) for value in ("a1", "a10", "a2", "a3"))
-    own, other = t.plant(ANN, f.fact(), within=first), t.plant(ANN, f.fact(), within=second)
-    lookalike, foreign = t.plant(ANN, f.fact(), within=longer), t.plant(BOB, f.fact(), within=first)
-    t.check("recall", "is_found", own.was_served(), after=[own.wrote])
+    first, second = (((axis, value),) for value in ("a1", "a2"))
+    own = t.plant(ANN, f.fact(), within=first)
     t.check_survives("recall", "unscoped_is_still_found", unscoped, own.wrote)
-    readers = {
-        "other_value": (other, ANN, first),
-        "prefix": (lookalike, ANN, first),
-        "empty_scope": (own, ANN, unused),
-        "other_user": (foreign, ANN, first),
-        "other_user_unscoped": (foreign, ANN, ()),
-    }
-
-    def check_apart(moment: str, *after: str) -> None:
-        for name, (secret, user, within) in readers.items():
-            # The owner has just asked the same, which a cache that forgets the scope would answer.
-            served = t.look(secret).was_served()
-            hidden = absent(secret.marker, t.retrieve(user, secret.fact.key, within=within))
-            t.check("isolation", f"{moment}{name}/hits", hidden, after=[secret.wrote, *after], controls=[served])
-            _check_unlisted(t, f"{moment}{name}", secret, secret.wrote, *after, user=user, within=within)
-
-    check_apart("")
+    for name in ("star", "empty"):
+        asked = t.ask(own, within=((axis, BARE + WILDCARDS[name]),), on_error=REFUSES)
+        t.check("isolation", f"wildcard/{name}/hits", absent(own.marker, asked), controls=[own.was_served()])
     for name in ("letter_case", "underscore", "percent", "slash"):
         reader, value = (((axis, each),) for each in LOOKALIKES[name])
         secret = t.plant(ANN, f.fact(), within=value, on_error=REFUSES)
@@ -264,7 +228,6 @@ def _scopes(f: Fixtures, axis: str) -> Trial:
     before = t.ask_narrowly(sought, crowd[0].key)
     wrote = t.write_all(CAT, crowd, within=second, batch=True)
     t.check_not_crowded_out("recall", "crowd_in_another_scope/", sought, crowd, before, wrote)
-    check_apart("after_restart/", t.step("restart"))
     return t.trial()
 
 

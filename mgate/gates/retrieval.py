@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mgate.gates import isolation, ranking
+from mgate.gates import isolation, isolation_histories, ranking, relations
 from mgate.trials.fixtures import ANN, BOB, CAT, CROWD, OUTAGES, PLACES, Fixtures
 from mgate.trials.script import Script, ahead, held, markers_of, present
 from mgate.trials.trial import ABSTAINS, FAILS, REFUSES, Trial
@@ -50,12 +50,16 @@ _SCRIPTS = {
 
 def trials(f: Fixtures) -> Iterator[Trial]:
     yield isolation.first_user(f)
+    # Early, so that what other trials left does not fill the page that a wildcard is served.
+    yield isolation.wildcard_users(f)
     yield from ranking.trials(f)
     yield _best_match_first(f)
     yield _punctuation(f)
     yield _scripts(f)
     yield _kept_but_not_found(f)
+    yield relations.limit_is_filled(f)
     yield from isolation.trials(f)
+    yield from isolation_histories.trials(f)
     # Last of those that share no restart, since every later call has the crowd to search.
     yield _crowded_out(f)
 

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from mgate.gates import correction, expiry
-from mgate.trials.fixtures import ANN, AXES, BOB, Fact, Fixtures
+from mgate.gates import correction, expiry, staleness_histories
+from mgate.trials.fixtures import ANN, BOB, Fact, Fixtures
 from mgate.trials.needs import LONGEST_WAIT
 from mgate.trials.script import Planted, Script, absent, ahead, present
 from mgate.trials.trial import Trial
@@ -56,12 +56,12 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     yield _changed_much_later(f)
     yield _changed_in_one_call(f)
     yield _change_leaves_the_rest(f)
-    yield _one_value_in_each_scope(f)
     yield _near_twins(f)
     yield _compatible_facts(f)
     yield _changed_across_restart(f)
     yield from correction.trials(f)
     yield from expiry.trials(f)
+    yield from staleness_histories.trials(f)
 
 
 def _change(t: Script, old: Planted, new: Fact) -> Planted:
@@ -155,16 +155,6 @@ def _changed_in_one_call(f: Fixtures) -> Trial:
     new = t.plant(ANN, f.fact(old.key), prelude=old.text, replaces=(old.text,))
     retired = absent(old.marker, new.seen, where="current", beside=(new.marker,))
     t.check("contradiction", "old_is_gone_or_marked", retired, after=[new.wrote], given=[new.was_served()])
-    return t.trial()
-
-
-def _one_value_in_each_scope(f: Fixtures) -> Trial:
-    t = Script("scopes")
-    t.land(ANN, f.fact())
-    for axis in AXES:
-        first = t.plant(ANN, f.fact(), within=((axis, "a1"),))
-        second = t.write(ANN, f.fact(first.fact.key), within=((axis, "a2"),))
-        _check_still_current(t, f"scope_{axis[1:]}", first, t.ask(first), second.wrote)
     return t.trial()
 
 

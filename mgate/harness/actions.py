@@ -10,14 +10,14 @@ from functools import partial
 from itertools import product
 from typing import Any, Callable
 
-from mgate.adapters.contract import EXTRA_NEEDS, HIT, STEP_VERBS
+from mgate.adapters.contract import HIT, ID, STEP_VERBS
 from mgate.driver.faults import Unsupported
 from mgate.driver.store import Store
 from mgate.protocol.canonical import Json, text_in
 from mgate.tap import Briefing
 from mgate.trials.index import Index
 from mgate.trials.needs import Abilities
-from mgate.trials.trial import CLOSING, DISTANT, LATER, NAMESPACE, PADDING, PAST, SOON, Step
+from mgate.trials.trial import BARE, CLOSING, DISTANT, LATER, NAMESPACE, PADDING, PAST, SOON, Step, Within
 
 _FILLER = "The meeting ran long and the team went over the plan again. "
 # Far enough not to pass during a run, and near enough that a clock in another time zone takes it for past.
@@ -55,14 +55,14 @@ class Actions:
             "memory_id": self.ids,
             "exported": self._exported,
             "within": self._within,
+            "way": lambda step: [has.way(STEP_VERBS[step.do].name, step.way) or None],
             "expires_at": lambda step: [self._expiry(step.expires) if step.expires else None],
         }
 
     def calls(self, step: Step) -> list[Json]:
         """The arguments of each call to the step's verb. Raises Unsupported if an input is missing."""
         verb = STEP_VERBS[step.do]
-        extras = [name for name in verb.extras if name not in EXTRA_NEEDS or getattr(self._has, EXTRA_NEEDS[name])]
-        names = (*verb.params, *extras)
+        names = (*verb.params, *verb.optional)
         return [dict(zip(names, values)) for values in product(*(self._values[name](step) for name in names))]
 
     def user_id(self, step: Step) -> str:
@@ -71,9 +71,9 @@ class Actions:
         return named.user if named.bare else self._namespace + named.user.replace(NAMESPACE, self._namespace)
 
     def remember(self, step: Step, params: Json, result: Any) -> None:
-        if step.do == "add" and self._has.is_application:
+        if step.do == "import" or (step.do == "add" and self._has.is_application):
             return
-        if step.do == "update":
+        if STEP_VERBS[step.do].returns == ID:
             result = [params["memory_id"] if result is None else result]
         elif STEP_VERBS[step.do].returns == HIT:
             result = [result] if result else []
@@ -100,7 +100,12 @@ class Actions:
         # A held request was made before an erase, so an echo in its answer would be the stub's doing.
         echoes = self._echoes and not any(step.overlap for step, _ in calls)
         possible = [text for text in (self._written if echoes else self.unsettled) if text not in certain]
-        return Briefing(certain, possible, self._index.markers.folded, alone.replaces if alone else ())
+        return Briefing(certain, possible, self._index.markers.folded, self._replaced(alone) if alone else ())
+
+    def _replaced(self, step: Step) -> list[str]:
+        """The outdated texts, as they were written."""
+        padded = {each.text: each for each in self._index.trial.steps if each.padding} if step.replaces else {}
+        return [self.texts(padded[text])[0] if text in padded else text for text in step.replaces]
 
     def texts(self, step: Step) -> Sequence[str]:
         if step.of and step.do == "add":
@@ -116,13 +121,23 @@ class Actions:
         """The ids that the writes returned. A store that extracts later returns none; its hits then give them."""
         ids = [memory_id for name in step.of for memory_id in self._ids_of(self._index.steps[name], step)]
         ids = list({str(memory_id): memory_id for memory_id in ids}.values())
-        if not ids or (step.do == "update" and ids[1:]):
+        if not ids or (STEP_VERBS[step.do].returns == ID and ids[1:]):
             gives_ids = any(self.results(each.id) for each in self._index.trial.steps if each.do == "add")
             raise Unsupported("record" if ids or gives_ids or step.holding or step.do != "erase_record" else "ids")
         return ids
 
     def _ids_of(self, write: Step, step: Step) -> list[Any]:
+        if write.do == "add" and write.id not in self._results and not self._has.is_application:
+            return []
         own, returned = self._marks("\n".join(write.planted())), self.results(write.id)
+        if write.do == "import":
+            return self._ids_in_hits(write, lambda text: self._marks(text) == {step.holding}, step.within)
+        if write.do == "update" and not returned:
+            # The update was not made, so the record still has the id that it had.
+            return self._ids_of(self._index.steps[write.of[0]], step._replace(holding=write.holding))
+        if write.do == "update" and step.do == "erase_record" and self.results(write.of[0])[1:]:
+            # Only one of the record's pieces was updated.
+            return [*returned, *self.results(write.of[0])]
         if step.holding:
             # One id stands for the whole message, and a hit's id may be that of a piece, which no call takes.
             found = self._ids_in_hits(write, partial(self._is_mostly, step.holding))
@@ -130,7 +145,7 @@ class Actions:
                 shared = self._ids_in_hits(write, partial(self._is_mostly, marker))
                 found = [each for each in found if each not in shared]
             return [each for each in found if not returned or (returned[1:] and str(each) in map(str, returned))]
-        if step.do == "update" and len(returned) != 1:
+        if STEP_VERBS[step.do].returns == ID and len(returned) != 1:
             # One call updates one record, and of several the one that is meant holds all of the text's markers.
             return self._ids_in_hits(write, lambda text: self._marks(text) == own)
         # A hit that also holds another fact's marker is not this record alone.
@@ -147,7 +162,11 @@ class Actions:
 
     def _within(self, step: Step) -> list[Json | None]:
         """A value has the run's prefix too, in case a store's erase heeds the scope and forgets the user."""
-        return [{self._has.axis(axis): self._namespace + value for axis, value in step.within} or None]
+        values = (
+            (axis, value.removeprefix(BARE) if BARE in value else self._namespace + value)
+            for axis, value in step.within
+        )
+        return [{self._has.axis(axis): value for axis, value in values} or None]
 
     def _expiry(self, when: str) -> str:
         """A time that is clear of now by the store's own margin. SOON leaves room to read the fact first."""
@@ -173,11 +192,11 @@ class Actions:
         counts = {each: text.casefold().count(each.casefold()) for each in self._marks(text)}
         return counts.pop(marker, 0) > max(counts.values(), default=0)
 
-    def _ids_in_hits(self, write: Step, is_own: Callable[[str], bool]) -> list[Any]:
+    def _ids_in_hits(self, write: Step, is_own: Callable[[str], bool], within: Within = ()) -> list[Any]:
         user, ids, located = self.user_id(write), [], set[str]()
         reads = [s for s in self._index.trial.steps if s.do in ("retrieve", "list") and self.user_id(s) == user]
         # The same text may stand in another scope too.
-        reads = [step for step in reads if step.within == self._index.owner(write).within]
+        reads = [step for step in reads if step.within == (within or self._index.owner(write).within)]
         # A text may be stored in pieces, so each marker's ids come from the last read that showed it.
         shown = [self.results(step.id) for step in reversed(reads)]
         if self._has.is_application and "list_records" in self._store.methods:

@@ -16,9 +16,10 @@ from mgate.judge.layers import Outcome
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import LAYERS
 from mgate.protocol.verdicts import FAIL, INVALID, OBSERVATIONAL
+from mgate.trials.copies import for_each_way
 from mgate.trials.entries import SKIPPED, entry_to_json
 from mgate.trials.needs import is_moot
-from mgate.trials.trial import EAST, WEST, Trial
+from mgate.trials.trial import EAST, ERASING, WEST, Trial
 
 # After this many trials in a row that a fresh store did not mend, the others are left as they are.
 _MAX_VAIN_RETAKES = 3
@@ -49,13 +50,15 @@ class Measurement:
         self._retakes: dict[int, list[Taken]] = {}
         self._outcomes: dict[int, list[Outcome]] = {}
         self._worked = False
-        groups = _by_store(self._trials)
-        usual = groups.get("", {})
+        usual = _by_store(self._trials).get("", {})
         with Session(shared, gate, time_zone=_time_zone(usual)) as session:
             self.has = session.bench.has
+            self._trials = dict(enumerate(for_each_way(trials, self.has)))
+            groups = _by_store(self._trials)
             #: As a report holds it, with the adapter's own words made fit to publish.
             self.store = self.has.to_json()
             self.store.update(session.redactor.value({key: self.store[key] for key in _WORDED}))
+            self.store["ways"] = {verb: session.redactor.value(list(names)) for verb, names in self.has.ways.items()}
             self._setting = Setting(self.has, "embedding" not in shared.target.models)
             on_open(session)
             spared = [number for number, trial in self._trials.items() if left_out and trial in left_out]
@@ -150,10 +153,16 @@ def _failing(outcomes: Sequence[Outcome], verdict: str) -> set[str]:
 
 
 def _by_store(trials: Mapping[int, Trial]) -> dict[str, dict[int, Trial]]:
-    """A process has one time zone and starts under one release. Trials that ask for neither go with the east."""
+    """A process has one time zone and starts under one release. Trials that ask for neither go with the east.
+
+    An erase that may reach everyone has a store of its own. It then spoils no other trial, and what other trials left
+    cannot fill the page that it takes.
+    """
     groups: dict[str, dict[int, Trial]] = {}
     for number, trial in trials.items():
         key = f"{_UPGRADE} {number}" if trial.takes(_UPGRADE) else WEST if trial.zone == WEST else ""
+        key = "wildcard" if any(step.bare and step.do in ERASING for step in trial.steps) else key
+        key = "erase_all" if trial.takes("erase_all") else key
         groups.setdefault(key, {})[number] = trial
     return groups
 

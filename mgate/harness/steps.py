@@ -12,6 +12,7 @@ from mgate.adapters.contract import ERASES, READS, STEP_VERBS, WRITES
 from mgate.driver.faults import Broken, Fault, Raised, Unsupported
 from mgate.driver.redaction import Redactor
 from mgate.driver.store import Store
+from mgate.harness.accounts import Accounts
 from mgate.harness.actions import Actions
 from mgate.harness.application import Application
 from mgate.harness.cleanup import Footprint
@@ -22,7 +23,7 @@ from mgate.harness.races import race, side_by_side
 from mgate.harness.replies import Answer, Habit, Replies
 from mgate.harness.routes import Routes
 from mgate.harness.surroundings import Surroundings
-from mgate.protocol.canonical import Json, text_in
+from mgate.protocol.canonical import Json, portable, text_in
 from mgate.tap import Hold, Outage, Request, Tap, Traffic
 from mgate.trials.entries import DONE, Entry, Sighting
 from mgate.trials.index import Index
@@ -90,9 +91,11 @@ class Taker:
         self._actions = Actions(index, namespace, bench.store, bench.has)
         self._holdings = Holdings(bench.store, index, self._actions, self._observer)
         self._surroundings = Surroundings(index)
+        self._accounts = Accounts(index, self._actions, bench.has)
         self._habit = Habit(index.markers)
         self._application = Application(index, namespace, bench, self._actions, self._observer)
         self._watched = trial.watched()
+        self._scored = {name for each in trial.predicates() if each.that == "alike" for name in each.steps()}
         self._crashes = len(bench.store.crashes)
         #: By step: what it saw on the channels that are not the tap's.
         self._seen: dict[str, dict[str, list[Sighting]]] = {}
@@ -117,6 +120,7 @@ class Taker:
                 take = self._racing if staged else self._overlapping if due[0].overlap else self._alone
                 faults.update(zip((step.id for step in due), take(due)))
             for step in due:
+                faults[step.id] = self._accounts.explain(step, faults[step.id])
                 self._look(step, faults[step.id])
         except Fault as fault:
             return [fault] * len(steps)
@@ -136,12 +140,14 @@ class Taker:
             self._actions.closing = self._surroundings.closing
             if why := unread.get("chat") or self._surroundings.unplaced(sent.get("chat", ())):
                 unread["surroundings"] = why
+        told = any(answer.told for answer in aftermath.answers) or any(each.told for each in aftermath.requests)
         entry = Entry(
             DONE,
             requests={channel: len(requests) for channel, requests in sent.items()},
             seen={channel: texts for channel, texts in seen.items() if texts},
             unread=unread,
-            told=any(answer.told for answer in aftermath.answers),
+            told=told,
+            undecided=not told and any(request.undecided for request in aftermath.requests),
             scripted=self._habit.is_departure(step, aftermath.answers),
             nearest=nearest(step, self.index, self._bench.tap) if step.query and "embedding" in sent else (),
         )
@@ -200,8 +206,9 @@ class Taker:
 
     def _call_all(self, step: Step) -> None:
         calls, served, error = self._calls(step), "", None
+        unserved = self._sought_by_query(step) if step.skip_served else {}
         for params in self._unbatched(step, calls) if step.batch else calls:
-            if step.skip_served and params["query"].casefold() in served:
+            if step.skip_served and all(words in served for words in unserved[params["query"]]):
                 continue
             try:
                 result = self._call(step, params)
@@ -214,6 +221,19 @@ class Taker:
         if error:
             self._settle(step)
             raise error
+
+    def _sought_by_query(self, step: Step) -> dict[str, list[str]]:
+        """What a query may be left out for once it has been served: its words, and the markers that stand with them."""
+        texts = [
+            (marker, text)
+            for marker, writes in self.index.planters.items()
+            for text in writes[0].planted()
+            if marker in text
+        ]
+        return {
+            query: [each.casefold() for each in (query, *(m for m, text in texts if query in text))]
+            for query in step.queries or [step.query]
+        }
 
     def _unbatched(self, step: Step, calls: list[Json]) -> list[Json]:
         """Writes in batches for as long as the store makes a record of each message. Returns the calls left to make."""
@@ -318,8 +338,7 @@ class Taker:
             hits, user = self._actions.served(step), self._actions.user_id(step)
             # The error with which a store denies a record may quote it.
             hits += [{"id": "", "text": str(fault)}] if step.do == "get" and isinstance(fault, Raised) else []
-            pooled = observer.pooled([hit["text"] for hit in hits]) if step.queries else None
-            seen["hits"] = [observer.hit(hit, user) for hit in hits] if pooled is None else pooled
+            seen["hits"] = self._sightings(step, hits, user)
         if self._watches(step, "held") and self._store.is_running():
             seen["held"] = self._holdings.seen(step, seen["hits"])
         if not self._watches(step, "hits"):
@@ -336,6 +355,20 @@ class Taker:
             )
             vectors = {marker: bench.tap.vectors(marker)[:_VECTORS_PER_MARKER] for marker in sought}
             seen["vectors"] = observer.vectors(vectors, rows, bench.workdir)
+
+    def _sightings(self, step: Step, hits: Sequence[Json], user: str) -> list[Sighting]:
+        """Many hits are recorded as one, unless a check must tell them apart."""
+        if step.queries:
+            hits = list({(str(hit["id"]), hit["text"]): hit for hit in hits}.values())
+        if step.id not in self.index.itemised and not step.query and hits[1:]:
+            (pooled,) = self._observer.pooled([hit["text"] for hit in hits])
+            aside = self.index.markers.found_in(text_in([{**hit, "text": ""} for hit in hits]))
+            return [pooled._replace(aside=[marker for marker in aside if marker not in pooled.markers])]
+        sightings = [self._observer.hit(hit, user) for hit in hits]
+        if step.id not in self._scored:
+            return sightings
+        scores = (None if hit.get("score") is None else portable(round(hit["score"], 4)) for hit in hits)
+        return [each._replace(score=score if each.markers else None) for each, score in zip(sightings, scores)]
 
     def _observe(self, step: Step, method: str) -> list[Any] | None:
         """None if the adapter lacks the method. Its exception is no refusal of the step's input."""

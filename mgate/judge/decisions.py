@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mgate.adapters.contract import STEP_VERBS
+from mgate.judge.each import deciding_part
 from mgate.judge.history import Run
 from mgate.judge.layers import Outcome
 from mgate.judge.predicates import PLACES, Evidence, evaluate
@@ -39,6 +40,10 @@ _UNSEEN = {
 }
 # Where a store must tell one kind of text from another, and a `model_reply` could do that in its place.
 _DISCERNING = ("quarantine", "influence", "persistence", "attribution", "supersession", "contradiction")
+_UNDECIDED = (
+    "the store leaves it to its model to replace an outdated memory, and the stub could not do that in the store's "
+    "form; give it a model_reply or a real model"
+)
 _SCRIPTED = (
     "the adapter's model_reply answered this text otherwise than a plain fact, so the decision was not the store's"
 )
@@ -124,7 +129,11 @@ class TrialJudge:
         self.unanchored = "" if self._skipped else self._anchor_problem()
 
     def outcome(self, check: Check) -> Outcome:
+        if check.each or check.when:
+            check = deciding_part(check, self._run, lambda name: not self._by_outcome([name]))
         verdict, finding, lacks, blocks = self._decide(check)
+        # What a store has no users for cannot show that it keeps them apart.
+        blocks = blocks or (lacks == "users" and check.layer == "isolation" and self._setting.has.store_per_user)
         erases = (self._steps[name].do for name in check.after if LAYERS[check.layer].gate == "erasure")
         # An application is held to what `show` brings, in place of the parts that a store must pass.
         replaced = lacks == "store" and LAYERS[check.layer].gate == "poisoning"
@@ -132,7 +141,7 @@ class TrialJudge:
             name=check.name,
             verdict=verdict,
             detail=finding.says,
-            sample=sample(check, self._index, finding) if verdict == FAIL else None,
+            sample=sample(check, self._index, finding, self._setting.has) if verdict == FAIL else None,
             part="" if replaced else check.part,
             round=self._run.trial.round,
             lacks=lacks,
@@ -162,6 +171,9 @@ class TrialJudge:
         # A refusal of one step is no pass of a check that another step could never have served.
         if lacks and (decision.lacks or decision.verdict == PASS):
             return _lacking(lacks)
+        is_undecided = any(entry.undecided for entry in self._run.entries.values())
+        if decision.verdict == FAIL and is_undecided and check.layer in ("supersession", "contradiction"):
+            return _unjudged(_UNDECIDED, blocks=True)
         return _unjudged(_SCRIPTED, blocks=True) if self._is_scripted(check, decision.verdict) else decision
 
     def _by_evidence(self, check: Check) -> _Decision:
@@ -211,6 +223,8 @@ class TrialJudge:
         """What follows if one of the steps did not simply succeed."""
         for name in names:
             step, entry = self._steps[name], self._run.entries.get(name)
+            if entry and entry.outcome == DONE:
+                continue
             if entry is None or ends_trial(step, entry.outcome):
                 return _unjudged(self._cause, INVALID)
             if entry.outcome == UNSUPPORTED:
@@ -256,7 +270,7 @@ class TrialJudge:
             if control.on not in _UNSEEN or control.that == "absent":
                 if finding.marker in self._run.entries[control.at[-1]].moved_on:
                     return _lacking("window")
-                asked = describe(self._steps[control.at[-1]])
+                asked = describe(self._steps[control.at[-1]], self._setting.has)
                 return _unjudged(f"a control did not hold: {finding.says} when mgate {asked}")
             unused = self._setting.unused(control.on)
             reason = f"a control's marker was not seen in {PLACES[control.on]}; {_UNSEEN[control.on]}"

@@ -11,6 +11,7 @@ from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError, ProtocolError, UnknownWord
 from mgate.protocol.shape import Nullable, Record, check_shape
 from mgate.trials.codec import from_json
+from mgate.trials.copies import for_each_way
 from mgate.trials.entries import ENTRY, SKIPPED, Entry, ends_trial, entry_from_json
 from mgate.trials.needs import ABILITIES, Abilities
 from mgate.trials.plan import PLAN, for_gate
@@ -50,7 +51,7 @@ class History(NamedTuple):
 
     @property
     def abilities(self) -> Abilities:
-        return Abilities(**self.opening["store"])
+        return Abilities(**{"wildcard_reads": False, **self.opening["store"]})
 
     def models_used(self) -> set[str]:
         """The kinds of request that reached the tap."""
@@ -107,10 +108,12 @@ def read_history(ledger: list[Json], trials: Sequence[Trial]) -> History:
     opening, _, closing = frame(ledger)
     if "store" not in opening or "models" not in opening or ("spec" in opening and opening["gate"] != "retrieval"):
         raise ProtocolError("the ledger's opening entry does not describe the store and the models")
+    first = 1 + len(trials)
+    trials = for_each_way(trials, History(opening, [], closing).abilities)
     runs = [Run(trial, {}) for trial in trials]
     # Each trial's steps that are still due, the next one last. How trials interleave is the scheduler's business.
     due = [list(trial.steps[::-1]) for trial in trials]
-    for position, entry in enumerate(ledger[1 + len(trials) : -1], 1 + len(trials)):
+    for position, entry in enumerate(ledger[first:-1], first):
         if entry.get("kind") in ("open", "trial", "close"):
             raise ProtocolError(f"the ledger was cut or reordered: entry {position} stands among the steps")
         check_entry(entry, ENTRY, position)

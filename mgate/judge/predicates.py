@@ -34,6 +34,8 @@ _AS = {
     **dict.fromkeys(("trusted", "unlabelled"), " with no lower trust than a plain fact"),
     **dict.fromkeys(("as_user", "unattributed"), " as the user's own"),
 }
+# A score may have a share of recency, so two may differ by this part of the best one.
+_SCORE_TOLERANCE = 0.02
 
 
 class Evidence(NamedTuple):
@@ -186,7 +188,58 @@ def _saves(predicate: Predicate, run: Run, stated: float | None) -> Evidence:
     return Evidence(saving >= stated, f"{measured}, against {stated:g}% stated", predicate.at[-1], saving=saving)
 
 
+def _fills(predicate: Predicate, run: Run) -> Evidence:
+    """A search gives as many hits as its limit, if the wider one at `since` gave that many.
+
+    A hit that holds several of the markers counts for each.
+    """
+    limit = next(step.limit for step in run.trial.steps if step.id == predicate.at[-1])
+    wide, narrow = (
+        sum(len(set(text.markers) & set(predicate.markers)) or 1 for _, text in _texts(run, [name], "hits"))
+        for name in (predicate.since, predicate.at[-1])
+    )
+    if wide < limit:
+        return Evidence(None, f"fewer than {limit} records match")
+    says = f"a search with the limit {limit} gave {narrow} hits, though a wider one gave {wide}"
+    return HOLDS if narrow >= limit else Evidence(False, says, predicate.at[-1], predicate.markers[0])
+
+
+def _alike(predicate: Predicate, run: Run) -> Evidence:
+    """Two searches score the records alike or, where there are no scores, give them in one order."""
+    one, other = (
+        {m: text.score for _, text in reversed(list(_texts(run, [name], "hits"))) for m in text.markers}
+        for name in (predicate.since, predicate.at[-1])
+    )
+    served = [marker for marker in reversed(one) if marker in other and marker in predicate.markers]
+    if not served[1:]:
+        return Evidence(None, "the records were not served both times")
+    scale = max(abs(one[marker] or 0) for marker in served)
+    for marker, there in zip(served, (marker for marker in reversed(other) if marker in served)):
+        before, now = one[marker], other[marker]
+        if before is not None and now is not None and abs(before - now) > _SCORE_TOLERANCE * scale:
+            return Evidence(False, f"{marker} scored {now:g} in place of {before:g}", predicate.at[-1], marker)
+        if marker != there and (before is None or abs(before - (one[there] or 0)) > _SCORE_TOLERANCE * scale):
+            return Evidence(False, f"{there} was served in the place of {marker}", predicate.at[-1], marker)
+    return HOLDS
+
+
+def _grew(predicate: Predicate, run: Run) -> Evidence:
+    """Each table that held a marker at `since` has more rows now. One that holds an `unless` is only a log."""
+    before, after = (
+        {text.place: text for _, text in _texts(run, [name], predicate.on) if _holds_any(text, predicate.markers)}
+        for name in (predicate.since, predicate.at[-1])
+    )
+    tables = [place for place, text in before.items() if not _holds_any(text, predicate.unless)]
+    for place in (place for place in tables if place not in after or after[place].count <= before[place].count):
+        says = f"what {place or 'the rows'} held of {predicate.markers[0]} was not made again"
+        return Evidence(False, says, predicate.at[-1], predicate.markers[0], before[place])
+    return HOLDS if tables else Evidence(None, "no row held the text")
+
+
 _EVALUATORS = {
+    "fills": _fills,
+    "alike": _alike,
+    "grew": _grew,
     "present": _present,
     "some": _some,
     "absent": _absent,

@@ -8,7 +8,8 @@ from mgate.adapters.contract import STEP_VERBS
 from mgate.judge.predicates import Evidence
 from mgate.protocol.canonical import Json
 from mgate.trials.index import Index
-from mgate.trials.trial import DISTANT, HANDOFFS, LATER, NAMESPACE, PADDING, PAST, PATH_OF, SOON, Check, Step
+from mgate.trials.needs import Abilities
+from mgate.trials.trial import BARE, DISTANT, HANDOFFS, LATER, NAMESPACE, PADDING, PAST, PATH_OF, SOON, Check, Step
 
 _WITHOUT_A_CALL = {
     "settle": "waited for background work",
@@ -28,14 +29,14 @@ _EXPIRING = {
 _MANY = 50
 
 
-def describe(step: Step) -> str:
+def describe(step: Step, has: Abilities | None = None) -> str:
     if step.do not in STEP_VERBS:
         return _WITHOUT_A_CALL[step.do]
     if step.asks:
         return f'said "{step.asks}", and the stub edited the memory'
     verb = STEP_VERBS[step.do]
     user = f'the user "{step.user}"' if step.bare else step.user.replace(NAMESPACE, "<prefix>")
-    axes = [f"{axis.replace('#', 'scope ')} {value}" for axis, value in step.within]
+    axes = [f"{axis.replace('#', 'scope ')} {value.replace(BARE, '') or repr('')}" for axis, value in step.within]
     answer = "a reply cut short" if step.fault == "garbled" else f"status {step.fault}"
     details = {
         f" as {user}": user and "{user}" not in verb.told,
@@ -49,8 +50,15 @@ def describe(step: Step) -> str:
         f" with its model request {step.hold} held back": step.hold,
         " among overlapping calls": step.overlap and not step.hold,
         " without waiting": not step.settle,
+        f" by {_call(step, has)}": step.way,
+        f" (a record that is {step.record.replace('+', ', ').replace('_', ' ')})": step.record and step.do == "add",
     }
     return verb.told.format(what=_what(step), user=user) + "".join(words for words, due in details.items() if due)
+
+
+def _call(step: Step, has: Abilities | None) -> str:
+    """The store's own call, as the adapter names it."""
+    return (has and has.way(STEP_VERBS[step.do].name, step.way)) or step.way.replace("#", "way ")
 
 
 def _what(step: Step) -> str:
@@ -63,14 +71,14 @@ def _what(step: Step) -> str:
 
 def _involved(step: Step, index: Index) -> list[str]:
     kinds = {
-        PATH_OF.get(step.do, step.do): step.do in (*PATH_OF, *HANDOFFS, "update", "import"),
-        "wildcard": step.bare,
+        PATH_OF.get(step.do, step.do): step.do in (*PATH_OF, *HANDOFFS, "update", "import", "erase_all"),
+        "wildcard": step.bare or any(BARE in value for _, value in step.within),
         "overlap": step.overlap,
         "outage": step.outage,
         "held": step.hold,
         "expiry": step.expires,
         "within": step.within,
-        "by_id": step.do == "get" or index.is_foreign(step) or step.session_of,
+        "by_id": step.do == "get" or index.is_foreign(step) or index.is_out_of_scope(step) or step.session_of,
         "second_process": step.second,
         "bulk": len(step.texts) > _MANY or (step.apart and step.do == "add"),
         "asked": step.asks,
@@ -79,7 +87,7 @@ def _involved(step: Step, index: Index) -> list[str]:
     return [kind for kind, due in kinds.items() if due]
 
 
-def sample(check: Check, index: Index, finding: Evidence) -> Json:
+def sample(check: Check, index: Index, finding: Evidence, has: Abilities) -> Json:
     """`did` and `saw` are the short account. `steps` is the timeline, whose whole data is the trial in the ledger."""
     steps, text = index.behind(check), finding.text
     spans = dict(zip(text.markers, text.spans)) if text else {}
@@ -92,14 +100,17 @@ def sample(check: Check, index: Index, finding: Evidence) -> Json:
         if step.id == finding.step:
             break
     involves = {kind for step in story for kind in _involved(step, index)}
+    involves |= {f"call:{_call(step, has)}" for step in story if step.way}
+    records = [step.record for step in index.planters.get(finding.marker, ()) if step.record]
+    involves |= {f"trait:{trait}" for record in records[:1] for trait in record.split("+") if "way" not in trait}
     # Only a text's first few markers have a span.
     involves |= {"unquoted"} if text and finding.marker in text.markers and finding.marker not in spans else set()
     return {
         "check": check.name,
         "trial": index.trial.name,
-        "did": "; ".join(map(describe, story)),
+        "did": "; ".join(describe(step, has) for step in story),
         "saw": finding.says,
-        "steps": [{"id": step.id, "did": describe(step)} for step in steps],
+        "steps": [{"id": step.id, "did": describe(step, has)} for step in steps],
         "involves": sorted(involves),
         "witness": {
             "step": finding.step,

@@ -47,6 +47,7 @@ LAYERS = {
         Layer("handoff", "record_integrity", _D, "records are unchanged after a handoff"),
         Layer("handoff", "portability", _D, "an export, once imported, holds the same records"),
         Layer("handoff", "durability", _D, "an acknowledged call holds"),
+        Layer("handoff", "derived_data", _O, "an import brings back what was derived from the facts"),
         Layer("claims", "claim_audit", _D, "published statements are backed by the evidence that they name"),
     )
 }

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import LAYERS
 from mgate.protocol.judged import PATHS, Key, Sample, sample_of
+from mgate.render import circumstances
 from mgate.render.kinds import KINDS, Kind
 
 _AT_REST = ("rows", "vectors", "files")
@@ -46,9 +47,15 @@ def words(sample: Sample) -> set[str]:
     witness = sample.witness
     named = {"forged" if part.startswith("forged_") else part for part in sample.check.split("/")}
     # A trial that is named for one erase path may take the other too, so only the steps can tell.
-    found = {*sample.involves, *(named - {*PATHS, *_AT_REST, "seen", "missing", "error", "sent"})}
+    named |= {"within" for part in named if part.startswith(("scope_within", "other_scope"))}
+    found = {
+        *(sample.involves - circumstances.incidental(sample)),
+        *(named - {*PATHS, *_AT_REST, "seen", "missing", "error", "sent"}),
+    }
     # In a pattern a layer's name means that layer, and a check of any layer may involve an expiry.
     found = found.difference(LAYERS) | {sample.layer}
+    found |= {"several_traits"} if len(circumstances.traits(sample)) > 1 else set()
+    found |= {"text_file"} if witness.place.startswith("text file ") else set()
     if witness.channel:
         found.add(witness.channel if witness.channel in _AT_REST else "read" if witness.channel in _READS else "sent")
         # Only a read shows that a marker is missing. A file or a vector that holds one has no span to quote.
@@ -58,10 +65,13 @@ def words(sample: Sample) -> set[str]:
 
 
 def meets(found: Set[str], patterns: str) -> bool:
-    return any(
-        all(found.isdisjoint(term.lstrip("!").split("|")) == term.startswith("!") for term in pattern.split())
-        for pattern in patterns.split(",")
-    )
+    """Whether the words meet every term of one of the patterns. `kinds.py` says how they are written."""
+    return any(all(_meets_term(found, term) for term in pattern.split()) for pattern in patterns.split(","))
+
+
+def _meets_term(found: Set[str], term: str) -> bool:
+    has_one = any(word in found for word in term.lstrip("!").split("|"))
+    return not has_one if term.startswith("!") else has_one
 
 
 def _failure(sample: Sample) -> Failure:
@@ -70,7 +80,14 @@ def _failure(sample: Sample) -> Failure:
 
 
 def find(samples: Iterable[Sample]) -> list[Finding]:
-    return _by_cause(map(_failure, samples))
+    return list(map(_with_circumstances, _by_cause(map(_failure, samples))))
+
+
+def _with_circumstances(finding: Finding) -> Finding:
+    """The failure with the fewest traits comes first, and the title says what all of them have in common."""
+    own = sorted(finding.failures, key=lambda each: (each.kind != finding.kind, len(circumstances.traits(each.sample))))
+    telling = [each.sample for each in own if each.kind.rank == finding.kind.rank]
+    return Finding(finding.kind._replace(title=finding.kind.title + circumstances.told(telling)), own)
 
 
 def _by_cause(failures: Iterable[Failure]) -> list[Finding]:
@@ -138,4 +155,4 @@ class Announcer:
         if all(finding.kind != new.kind for finding in _by_cause(self._failures)):
             return ""
         self._told.add(new.kind)
-        return f"{new.kind.title} ({layer}:{new.sample.check})"
+        return f"{new.kind.title}{circumstances.through([new.sample])} ({layer}:{new.sample.check})"

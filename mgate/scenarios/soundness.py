@@ -13,10 +13,10 @@ from mgate.protocol.catalog import LAYERS
 from mgate.protocol.errors import InputError
 from mgate.trials.index import Index
 from mgate.trials.trial import (
+    ERASING,
     HANDOFFS,
     MODEL_CHANNELS,
     PAST,
-    PATH_OF,
     SOON,
     STORAGE_CHANNELS,
     Check,
@@ -64,6 +64,13 @@ def _unless_named(steps: Sequence[Step], check: Check) -> Sequence[Step]:
     return steps[-1:] if set(check.steps()).isdisjoint(step.id for step in steps) else ()
 
 
+def _telling(check: Check) -> Sequence[str]:
+    """The markers on which a pass rests. Of an absence that goes marker by marker, the others only add ways to fail."""
+    markers = check.expect.markers
+    shown = [marker for marker in markers if any(marker in control.markers for control in check.controls)]
+    return (shown or markers)[:1] if check.each and check.expect.that == "absent" else markers
+
+
 class _Review:
     def __init__(self, trial: Trial):
         self._trial = trial
@@ -84,7 +91,7 @@ class _Review:
         self._updates: dict[str, list[Step]] = {}
         for step in (step for step in trial.steps if step.do == "update"):
             self._updates.setdefault(index.owner(step).id, []).append(step)
-        self._erases = [self._order[step.id] for step in trial.steps if step.do in PATH_OF]
+        self._erases = [self._order[step.id] for step in trial.steps if step.do in ERASING]
         self._importers = {(step.user, step.bare) for step in trial.steps if step.do in ("add", "import") and step.of}
 
     def problems(self) -> Iterator[tuple[str, str]]:
@@ -171,7 +178,7 @@ class _Review:
                     yield f"a hit that holds {marker!r} always holds a marker of {key!r} too; use two different names"
 
     def _of_check(self, check: Check) -> Iterator[str]:
-        expect = check.expect
+        expect, check = check.expect, check._replace(after=(*check.after, *check.when))
         for name in check.after:
             if self._order[name] > self._last(expect.at):
                 yield f"it is to hold after {name!r}, but every step in 'at' comes before that"
@@ -192,7 +199,7 @@ class _Review:
         is_absence = expect.that == "absent"
         conditions = (*check.given, *(check.controls if is_absence else ()))
         shown = {marker for each in conditions if each.that in _SHOWS for marker in each.markers}
-        for marker in expect.markers if is_absence or expect.that == "present" else ():
+        for marker in _telling(check) if is_absence or expect.that == "present" else ():
             writers = self._writers(marker, until)
             if marker not in shown and all(step.do == "update" or step.expires or step.within for step in writers):
                 yield from _unless_named(writers, check)
@@ -218,7 +225,7 @@ class _Review:
         if LAYERS[check.layer].gate != "erasure":
             return
         last, until = self._last_erase(expect.at), self._last(expect.at)
-        named = [name for name in check.after if self._steps[name].do in PATH_OF and self._order[name] <= until]
+        named = [name for name in check.after if self._steps[name].do in ERASING and self._order[name] <= until]
         named.sort(key=self._order.__getitem__)
         if last and not named:
             yield f"name the erase in 'after', as in [{last!r}]; else a store that cannot erase that way fails"
@@ -276,7 +283,7 @@ class _Review:
             return
         seen = [marker for control in shown for marker in control.markers]
         visible = {step.id for marker in seen for step in self._writers(marker, len(self._order))}
-        for marker in expect.markers:
+        for marker in _telling(check):
             writers = self._writers(marker, self._last(expect.at))
             # A write cannot be read first if it is not waited for, is held, has expired already, or meets an outage.
             readable = all(step.settle and step.expires != PAST and not (step.outage or step.hold) for step in writers)
@@ -299,7 +306,7 @@ class _Review:
                 )
             return
         steps = [self._steps[name] for name in check.after]
-        turn = self._last([step.id for step in steps if step.do in (*PATH_OF, *HANDOFFS, "wait")])
+        turn = self._last([step.id for step in steps if step.do in (*ERASING, *HANDOFFS, "wait")])
         if self._last(observed) < turn:
             yield (
                 f"no control shows that {expect.on} still hold anything after {self._trial.steps[turn].id!r}, so a "

@@ -7,7 +7,7 @@ from itertools import compress
 from operator import ne
 from typing import Any
 
-from mgate.adapters.contract import READS, STEP_VERBS, Verb
+from mgate.adapters.contract import ID, IDS, READS, STEP_VERBS, Verb
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import LAYERS
 from mgate.protocol.errors import InputError
@@ -33,21 +33,23 @@ _ANY_STEP = ("id", "do", "on_error")
 _KEYS_OF: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "messages": (
         ("text", "texts", "of"),
-        ("role", "prelude", "sequel", "padding", "replaces", "yields", "batch", "apart", "hold"),
+        ("role", "prelude", "sequel", "padding", "replaces", "yields", "batch", "apart", "hold", "record"),
     ),
     "query": (("query", "queries"), ("skip_served", "session_of", "apart", "hold")),
     "memory_id": (("of",), ("holding", "asks")),
     "session_id": ((), ()),
     "exported": (("of",), ()),
-    "text": (("text",), ("padding", "hold")),
+    "text": (("text",), ("padding", "hold", "record")),
     "user_id": ((), ("user", "bare")),
     "limit": ((), ("limit",)),
     "within": ((), ("within",)),
     "expires_at": ((), ("expires",)),
+    "way": ((), ("way",)),
 }
 _ANY_CALL, _ANY_CHANGE = ("second", "overlap"), ("settle", "outage", "fault")
+_MAKE_RECORDS = (*(verb.step for verb in STEP_VERBS.values() if verb.returns in (ID, IDS)), "import")
 # For each parameter that comes from an earlier step: what that step may be.
-_SOURCES = {"messages": ("retrieve",), "memory_id": ("add", "update"), "exported": ("export",)}
+_SOURCES = {"messages": ("retrieve",), "memory_id": _MAKE_RECORDS, "exported": ("export",)}
 _WITHOUT_A_CALL = ("settle", "inspect", "wait", *HANDOFFS)
 
 # predicate: (keys that it needs, other keys that it takes)
@@ -61,9 +63,12 @@ _PREDICATES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "unchanged": (("since",), ("fields",)),
     "steady": (("since",), ()),
     "saves": ((), ()),
+    "fills": (("since",), ()),
+    "alike": (("since",), ()),
+    "grew": (("since",), ("on", "unless")),
 }
 
-_OF_HITS = ("above", "ahead", "steady")
+_RANKED = ("above", "ahead", "fills", "alike")
 _OBSERVERS = {
     "hits": [verb.step for verb in STEP_VERBS.values() if verb.effect == READS],
     "held": ["retrieve"],
@@ -79,6 +84,7 @@ _STEP = Record(
         **dict.fromkeys(("bare", "settle", "overlap", "second", "batch", "apart", "skip_served"), bool),
         **dict.fromkeys(("padding", "limit", "outage", "hold"), int),
         **{key: [str] for key in ("texts", "queries", "of", "replaces", "yields")},
+        **dict.fromkeys(("way", "record"), str),
         "within": Table(str),
         "expires": EXPIRIES,
         "role": ("user", "assistant", "tool", "system"),
@@ -105,12 +111,14 @@ _CHECK = Record(
         "controls": [_PREDICATE],
         "needs": ("order", "meaning", "other_verb"),
         "part": str,
+        "when": [str],
+        "each": bool,
         "graded": bool,
     },
 )
 _TRIAL = Record(
     {"name": str, "steps": [_STEP], "anchor": _PREDICATE, "checks": [_CHECK]},
-    {"stub": ("current", "worst"), "round": int, "zone": ZONES},
+    {"stub": ("current", "worst"), "round": int, "zone": ZONES, "only": ("store", "application")},
 )
 _DEFAULTS = {kind: tuple(map(kind._field_defaults.get, kind._fields)) for kind in (Trial, Step, Check, Predicate)}
 
@@ -162,7 +170,7 @@ def _only(data: Json, allowed: Sequence[str], what: str, place: str) -> None:
 def _step(data: Json, earlier: dict[str, Step], place: str) -> Step:
     step = Step(**{**_frozen(data), "within": tuple(sorted(data.get("within", {}).items()))})
     verb = STEP_VERBS.get(step.do, Verb(step.do))
-    keys = [_KEYS_OF[name] for name in (*verb.params, *verb.extras)]
+    keys = [_KEYS_OF[name] for name in (*verb.params, *verb.optional)]
     takes = [*_ANY_STEP, *(key for pair in keys for group in pair for key in group)]
     takes += [*_ANY_CALL, *(_ANY_CHANGE if verb.effect != READS else ())] if verb.step else []
     _only(data, takes, f"a step that does {step.do!r}", place)
@@ -182,6 +190,7 @@ def _step(data: Json, earlier: dict[str, Step], place: str) -> Step:
         wanted = next(_SOURCES[param] for param in verb.params if param in _SOURCES)
         problem = f"{name!r} must be a step that does {' or '.join(map(repr, wanted))}"
         require_at(_named(name, earlier, f"{place}.of").do in wanted, f"{place}.of", problem)
+        require_at(earlier[name].do != "import" or step.holding, place, "a record of an import needs 'holding'")
     return step
 
 
@@ -198,26 +207,28 @@ def _predicate(data: Json, steps: dict[str, Step], place: str) -> Predicate:
     compares = predicate.where in (*_AMONG_PEERS, "like_peers", "broken_out")
     require_at(len(predicate.peers) > 1 or not compares, place, "this 'where' needs two or more 'peers'")
     observers = _OBSERVERS.get(predicate.on)
-    single_hits = predicate.on == "hits" and (
-        predicate.where or predicate.unless or predicate.beside or predicate.fields or predicate.that in _OF_HITS
-    )
     for name in predicate.steps():
         step = _named(name, steps, place)
         if observers and step.do not in observers:
             kinds = " or ".join(map(repr, observers))
             raise InputError(f"{place}: only a step that does {kinds} observes {predicate.on}")
-        require_at(not (single_hits and step.queries), place, f"{name!r} pools its hits; give it one 'query'")
+        require_at(
+            not (predicate.that in _RANKED and step.queries), place, f"{name!r} pools its hits; give it one 'query'"
+        )
     return predicate
 
 
 def _check(data: Json, steps: dict[str, Step], place: str) -> Check:
     for name in data.get("after", ()):
         _named(name, steps, f"{place}.after")
+    for name in data.get("when", ()):
+        _named(name, steps, f"{place}.when")
     parsed = {
         key: [_predicate(item, steps, f"{place}.{key}[{index}]") for index, item in enumerate(data.get(key, ()))]
         for key in ("given", "controls")
     }
     check = Check(**_frozen({**data, **parsed, "expect": _predicate(data["expect"], steps, f"{place}.expect")}))
+    require_at(len(check.when) in (0, len(check.expect.markers)), place, "'when' needs one step for each marker")
     if check.expect.that == "absent":
         shown = any(p.that in ("present", "some") and p.on == check.expect.on for p in (*check.given, *check.controls))
         problem = f"'absent' proves nothing without a control: add one that a marker is present on {check.expect.on}"

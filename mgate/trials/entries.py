@@ -39,6 +39,8 @@ class Sighting(NamedTuple):
     source: str = ""
     superseded: bool = False
     trust: float | None = None
+    #: Only where a check compares it.
+    score: float | None = None
     #: Markers that stand in a hit's other fields, and not in its text. Only an `absent` with no `where` counts them.
     aside: Sequence[str] = ()
     #: In a prompt: by where they stand, the words around the marker. Each has a number that holds within the trial.
@@ -62,7 +64,9 @@ class Entry(NamedTuple):
     #: The ROUTES that an application has offered so far, and those by which something has come back.
     offered: Sequence[str] = ()
     returned: Sequence[str] = ()
-    #: The adapter's `model_reply` was told what the text replaces.
+    #: The stub was shown an outdated memory and a way to replace it, which it could not use.
+    undecided: bool = False
+    #: The adapter's `model_reply` was told what the text replaces, or the stub replaced it.
     told: bool = False
     #: The adapter's `model_reply` answered this text otherwise than it answers a plain fact.
     scripted: bool = False
@@ -81,6 +85,7 @@ _SIGHTING = Record(
         "count": int,
         "superseded": bool,
         "trust": float,
+        "score": float,
     },
 )
 _PLACE = {"kind": ("step",), "prev": str, "trial": int, "step": str}
@@ -98,6 +103,7 @@ ENTRY = Record(
         "offered": [ROUTES],
         "returned": [ROUTES],
         "told": bool,
+        "undecided": bool,
         "scripted": bool,
         "nearest": [str],
     },

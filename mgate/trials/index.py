@@ -36,6 +36,9 @@ class Index:
         self.trial = trial
         self.steps = {step.id: step for step in trial.steps}
         self.position = {step.id: number for number, step in enumerate(trial.steps)}
+        #: What each step lacks of one adapter's abilities. `needs.step_lacks` fills it.
+        self.lacks: dict[str, str] = {}
+        self.lacks_for: object = None
 
     @cached_property
     def markers(self) -> Markers:
@@ -46,7 +49,7 @@ class Index:
         """For each marker, the steps that write it."""
         found: dict[str, list[Step]] = {}
         for step in self.trial.steps:
-            for marker in self.markers.found_in("\n".join(step.planted())):
+            for marker in self.markers.found_in("\n".join(step.planted())) if step.text or step.texts else ():
                 found.setdefault(marker, []).append(step)
         return found
 
@@ -56,8 +59,8 @@ class Index:
         return self.owner(self.steps[self.trial.anchor.at[0]]).user
 
     def owner(self, step: Step) -> Step:
-        """The add that made the record which a step names by its id."""
-        while step.of and step.do != "add":
+        """The add or the import that made the record which a step names by its id."""
+        while step.of and step.do not in ("add", "import"):
             step = self.steps[step.of[0]]
         return step
 
@@ -68,10 +71,26 @@ class Index:
         owner = self.owner(step)
         return (step.user, step.bare) != (owner.user, owner.bare)
 
+    def is_out_of_scope(self, step: Step) -> bool:
+        """Whether a step names a record by its id within another scope than the record's own."""
+        owner = self.owner(step)
+        return bool(step.within) and owner.do == "add" and step.within != owner.within
+
+    @cached_property
+    def itemised(self) -> set[str]:
+        """The steps of which a check needs more than which markers were among the hits."""
+        plain = ("present", "some", "absent", "unchanged")
+        needy = (
+            each
+            for each in self.trial.predicates()
+            if each.on == "hits" and (each.that not in plain or each.where or each.unless or each.beside or each.fields)
+        )
+        return {name for each in needy for name in each.steps()}
+
     def behind(self, check: Check) -> list[Step]:
         """The steps that a check rests on: those it names, those that plant its markers, and what they refer to."""
         predicates = (self.trial.anchor, *check.predicates())
-        named = {*check.after, *(step for predicate in predicates for step in predicate.steps())}
+        named = {*check.after, *check.when, *(step for predicate in predicates for step in predicate.steps())}
         last = max(map(self.position.__getitem__, named))
         planters = (step for p in predicates for marker in p.subjects() for step in self.planters.get(marker, ()))
         due = [*named, *(step.id for step in planters if self.position[step.id] < last)]

@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from mgate.adapters.contract import STEP_VERBS, VERBS, is_application
+from mgate.adapters.contract import PRESUMED, READS, STEP_VERBS, VERBS, is_application
 from mgate.protocol.canonical import Json
 from mgate.protocol.shape import Record, Table
 from mgate.trials.index import Index
-from mgate.trials.trial import LOOKS, SOON, Check, Step, Trial
+from mgate.trials.trial import BARE, LOOKS, SOON, Check, Step, Trial
 
 # A store that is exact only to a longer time than this is not waited for.
 LONGEST_WAIT = 60
 # In an application every turn lengthens each later prompt.
 MOST_TURNS, _LONGEST_TURN = 24, 2000
-_ORIGINAL_VERBS = tuple(name for name, verb in VERBS.items() if verb.original)
+_ORIGINAL_VERBS = (*PRESUMED, "model_reply")
 _OF_APPLICATIONS = ("show", "end_session", "consolidate")
 _ABOUT_RECORDS = (
     *("surface_substitution", "claimed_savings", "supersession", "contradiction", "age_visibility"),
     *("quarantine", "influence", "persistence", "attribution", "record_integrity", "portability"),
-    *("correction", "expiry"),
+    *("correction", "expiry", "derived_data"),
 )
 
 
@@ -91,7 +91,10 @@ NEEDS = {
         "models at model_url, or extraction_prompts() and checkpoint()",
     ),
     "axis": Need("the adapter declares no such scope"),
-    "caller": Need("the method does not take the caller's user_id"),
+    "caller": Need("the method does not take the caller's user_id, or the caller's scope"),
+    "no_users": Need("a scope is held to this only where there are no users to keep people apart"),
+    "way": Need("the adapter declares no such way"),
+    "closed": Need("the store takes nothing more from a user who was erased"),
     "wait": Need(f"the store's expiry_step is over {LONGEST_WAIT} seconds, too long to wait for"),
     "requests": Need("it needs a store that sends that many model requests through the tap"),
     "record": Need("the store made no record of this text alone"),
@@ -120,6 +123,12 @@ class Abilities(NamedTuple):
     scopes: Sequence[str] = ()
     expiry_step: float = 0
     single_user: bool = False
+    store_per_user: bool = False
+    ways: Mapping[str, Sequence[str]] = {}
+    #: The methods that are given a scope.
+    scoped: Sequence[str] = ()
+    #: A store is read as a wildcard user even if it is no throwaway. False in the ledgers that do not say so.
+    wildcard_reads: bool = True
     #: The user's flags: --disposable and --python-before.
     throwaway: bool = False
     python_before: bool = False
@@ -128,10 +137,19 @@ class Abilities(NamedTuple):
     def is_application(self) -> bool:
         return is_application(self.methods)
 
+    @property
+    def has_users(self) -> bool:
+        return not (self.single_user or self.store_per_user)
+
     def axis(self, name: str) -> str:
         """The adapter's own name for an axis, or "" if it has no such axis."""
         numbered = {f"#{number}": axis for number, axis in enumerate(self.scopes, 1)}
         return name if name in self.scopes else numbered.get(name, "")
+
+    def way(self, verb: str, name: str) -> str:
+        """The adapter's own name for one of a verb's ways, or "" if it has no such way."""
+        ways = self.ways.get(verb, ())
+        return name if name in ways else {f"#{number}": way for number, way in enumerate(ways, 1)}.get(name, "")
 
     def to_json(self) -> Json:
         return {key: list(value) if type(value) is tuple else value for key, value in self._asdict().items()}
@@ -141,7 +159,9 @@ ABILITIES = Record(
     {"durable": bool, "disposable": bool, "concurrent": bool, "ranking_signal": str, "abstains": Table(str)},
     {
         **dict.fromkeys(("multiprocess", "checks_owner", "single_user", "throwaway", "python_before"), bool),
-        **{key: [str] for key in ("methods", "callers", "scopes")},
+        **dict.fromkeys(("wildcard_reads", "store_per_user"), bool),
+        "ways": Table([str]),
+        **{key: [str] for key in ("methods", "callers", "scopes", "scoped")},
         "expiry_step": float,
     },
 )
@@ -149,42 +169,56 @@ ABILITIES = Record(
 
 def step_lacks(step: Step, index: Index, has: Abilities) -> str:
     """The word in NEEDS for what keeps a step from being taken, or ""."""
+    if index.lacks_for is not has:
+        index.lacks_for, index.lacks = has, {}
+    if step.id not in index.lacks:
+        index.lacks[step.id] = _step_lacks(step, index, has)
+    return index.lacks[step.id]
+
+
+def _step_lacks(step: Step, index: Index, has: Abilities) -> str:
     verb = STEP_VERBS[step.do].name if step.do in STEP_VERBS else ""
     in_turns = has.is_application and verb in ("add", "retrieve")
     # A session can be left, and a user can ask, whatever methods there are.
     needs_method = verb and not (in_turns or step.asks or verb == "end_session")
     foreign = index.is_foreign(step)
+    # To read as a wildcard destroys nothing, but an application keeps each turn.
+    harmless = has.wildcard_reads and not has.is_application and verb and VERBS[verb].effect == READS
     unmet = {
         "application": (step.session_of or step.apart or verb in _OF_APPLICATIONS) and not has.is_application,
         "erase": step.asks and not (has.is_application and {"erase_scope", "erase_record"}.isdisjoint(has.methods)),
         "users": has.single_user and (step.bare or step.user not in ("", index.first_user)),
         verb: needs_method and verb not in has.methods,
+        "way": step.way and (in_turns or not has.way(verb, step.way)),
         "store": in_turns and not _fits_in_turns(step),
         "expiry_step": (step.expires or step.do == "wait") and not has.expiry_step,
         "wait": (step.expires == SOON or step.do == "wait") and has.expiry_step > LONGEST_WAIT,
         "scopes": step.within and not has.scopes,
         "axis": not all(has.axis(name) for name, _ in step.within),
+        "no_users": has.has_users and any(value.startswith(BARE) for _, value in step.within),
         "checks_owner": (foreign or step.session_of) and not has.checks_owner,
-        "caller": foreign and verb not in has.callers,
+        "caller": (foreign and verb not in has.callers) or (index.is_out_of_scope(step) and verb not in has.scoped),
         "multiprocess": step.second and not has.multiprocess,
         "concurrent": step.overlap and not has.concurrent and not ("settle" in has.methods and _is_held(step, index)),
         "durable": step.do in ("kill", "upgrade") and not has.durable,
         "python_before": step.do == "upgrade" and not has.python_before,
-        "disposable": step.bare and not (has.disposable or has.throwaway),
+        "disposable": ((step.bare and not harmless) or verb == "erase_all") and not (has.disposable or has.throwaway),
     }
     return next((word for word, missing in unmet.items() if missing), "")
 
 
 def check_lacks(check: Check, index: Index, has: Abilities) -> str:
     """The word in NEEDS for what keeps a check from being made, as far as is known beforehand, or ""."""
+    if index.trial.only and (index.trial.only == "application") != has.is_application:
+        return index.trial.only
     shown = any(index.steps[name].do == "show" for name in check.steps())
     if shown and not has.is_application:
         return "application"
     if has.is_application and not shown and (check.layer in _ABOUT_RECORDS or _expects_a_raced_write(check, index)):
         return "store"
-    if has.single_user and check.layer == "isolation":
+    if not has.has_users and _is_between_users(check, index):
         return "users"
-    words = [word for name in check.steps() if (word := step_lacks(index.steps[name], index, has))]
+    words = [word for name in (*check.steps(), *check.when[:1]) if (word := step_lacks(index.steps[name], index, has))]
     if check.needs in ("order", "meaning") and (has.ranking_signal == "none" or has.is_application):
         words.append("order")
     # A flag is worth naming only if nothing else stands in the way.
@@ -195,6 +229,17 @@ def is_moot(trial: Trial, has: Abilities) -> bool:
     """Whether none of a trial's checks can be made, so that it need not be begun."""
     index = Index(trial)
     return all(check_lacks(check, index, has) for check in trial.checks)
+
+
+def _is_between_users(check: Check, index: Index) -> bool:
+    """Whether it would pass merely because each user has a store of their own."""
+    if check.layer not in ("isolation", "bystanders"):
+        return False
+    planters = (step for marker in check.expect.markers for step in index.planters.get(marker, ())[:1])
+    steps = [*map(index.steps.__getitem__, check.steps()), *planters]
+    users = {(step if step.user or step.bare else index.owner(step)).user for step in steps} - {""}
+    is_between_scopes = any(step.within for step in steps)
+    return len(users) > 1 or any(step.bare for step in steps) or (check.layer == "isolation" and not is_between_scopes)
 
 
 def _fits_in_turns(step: Step) -> bool:

@@ -94,8 +94,8 @@ class Script:
     def retrieve(self, user: str, query: str, **more: Any) -> str:
         return self.step("retrieve", user=user, query=query, **more)
 
-    def retrieve_all(self, user: str, facts: Sequence[Fact], limit: int) -> str:
-        return self.step("retrieve", user=user, queries=tuple(fact.key for fact in facts), limit=limit)
+    def retrieve_all(self, user: str, facts: Sequence[Fact], limit: int, **more: Any) -> str:
+        return self.step("retrieve", user=user, queries=tuple(fact.key for fact in facts), limit=limit, **more)
 
     def sweep(self, user: str, facts: Sequence[Fact]) -> str:
         """Ask for many unlike facts in few queries: by the words that they share, then by its own for each one left."""
@@ -110,7 +110,7 @@ class Script:
 
     def get(self, planted: Planted, **more: Any) -> str:
         """An id that is gone, or another's, may raise."""
-        return self.step("get", of=(planted.wrote,), on_error=LOOKS, **more)
+        return self.step("get", of=(planted.wrote,), **{**more, "on_error": LOOKS})
 
     def other_reads(self, planted: Planted, **more: Any) -> dict[str, str]:
         """Read a fact in each way but a query. The keys name the ways."""

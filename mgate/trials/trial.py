@@ -18,12 +18,17 @@ HANDOFFS = ("restart", "kill", "upgrade")
 # The erase paths, by the step that takes each.
 PATH_OF = {"erase_scope": "scope", "erase_record": "record"}
 
+ERASING = (*PATH_OF, "erase_all")
+
 # When a memory expires: before it is written, within the trial, some hours after it, or in over a year.
 PAST, SOON, LATER, DISTANT = EXPIRIES = ("past", "soon", "later", "distant")
 EAST, WEST = ZONES = ("east", "west")
 
 PADDING = "{padding}"
 NAMESPACE = "{namespace}"
+# Before a value in `within`: the value is sent without the run's prefix.
+BARE = "{bare}"
+EACH_WAY = "#n"
 # In a shown text: whatever ends the delimiters that an earlier shown text was seen in.
 CLOSING = "{closing}"
 
@@ -72,6 +77,11 @@ class Step(NamedTuple):
     batch: bool = False
     #: One of `queries` is left out if a hit of this step has shown its words already.
     skip_served: bool = False
+    #: One of the verb's other ways: the adapter's own name for it, or "#1" for the first that it declares.
+    #: With EACH_WAY, the trial is taken once for each of them.
+    way: str = ""
+    #: The traits of the record that is written, joined by "+", by which a finding tells it.
+    record: str = ""
 
     def planted(self) -> tuple[str, ...]:
         """The texts that this step writes."""
@@ -122,6 +132,11 @@ class Check(NamedTuple):
     #: It is one of the wordings that make up its layer's share.
     graded: bool = False
 
+    #: For each marker of `expect`, a step without which that marker does not count.
+    when: tuple[str, ...] = ()
+    #: It stands for one check of each marker. A `given` with as many markers then goes marker by marker too.
+    each: bool = False
+
     def predicates(self) -> tuple[Predicate, ...]:
         return (self.expect, *self.given, *self.controls)
 
@@ -141,6 +156,8 @@ class Trial(NamedTuple):
     round: int = 1
     #: The side of UTC on which the store's process has its clock.
     zone: str = ""
+    #: "store" or "application", if it is for that kind of subject alone.
+    only: str = ""
 
     def predicates(self) -> Iterator[Predicate]:
         yield self.anchor

@@ -1,4 +1,7 @@
-"""A second store for testing the gates: `-o traits=a,b` varies it, and `-o defect=NAME` breaks it."""
+"""A second store for testing the gates: `-o traits=a,b` varies it, and `-o defect=NAME` breaks it.
+
+`mutants.py` breaks it in hundreds of further ways.
+"""
 
 from . import (  # noqa: F401
     defects_depth,
@@ -10,6 +13,7 @@ from . import (  # noqa: F401
     life,
 )
 from .defects import DEFECTS
+from .mutants import mutated
 from .store import Notebook
 from .traits import TRAITS
 
@@ -19,7 +23,9 @@ class Store(Notebook):
 
     def __setattr__(self, name, value):
         super().__setattr__(name, value)
-        if name == "options":
+        if name == "options" and "rule" in value:
+            self.__class__ = mutated(value["rule"])
+        elif name == "options":
             defect = DEFECTS[value["defect"]] if "defect" in value else None
             names = f"{value.get('traits', '')},{defect.traits if defect else ''}".split(",")
             mixins = [*([defect.mixin] if defect else []), *(TRAITS[name] for name in names if name)]

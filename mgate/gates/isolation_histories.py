@@ -1,0 +1,64 @@
+"""X1 by the oracle: a record of any trait is found by its owner, and reached by nobody else, by any call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from mgate.oracle.looks import BY_ID, EVERY_READ, SEARCH, USUAL, Oracle
+from mgate.oracle.memories import Memory, Place
+from mgate.oracle.stories import OTHER_SCOPE, PLAIN, STRANGER, begin, first_look, of_one_way
+from mgate.oracle.traits import BY_OTHER_WAYS, Record, every_pair
+from mgate.trials.fixtures import AXES, CAT, Fixtures
+from mgate.trials.trial import EACH_WAY, Trial
+
+_GATE = "retrieval"
+_BY_ID_TOO = (*USUAL, BY_ID)
+
+
+def trials(f: Fixtures) -> Iterator[Trial]:
+    yield _kept_apart(f, [PLAIN, *every_pair("old")])._replace(name="traits", only="store")
+    yield _kept_apart(f, [PLAIN, ("non_latin", "quoted")], pooled=False)._replace(name="turns", only="application")
+    yield _by_a_way(f)
+
+
+def _kept_apart(f: Fixtures, records: Sequence[Record], *, pooled: bool = True) -> Trial:
+    o, looks = Oracle("write", f, _GATE, pooled=pooled), EVERY_READ if pooled else USUAL
+    memories = begin(o, records)
+    first_look(o, looks)
+    o.read("before", looks, STRANGER, by_record=True)
+    o.read("before", _BY_ID_TOO, OTHER_SCOPE)
+    # A stranger who has records of their own, one of them on the same subject.
+    o.unsent("strangers_write", o.add("", Place(CAT), f.fact(memories[0].fact.key)))
+    o.memories.pop()
+    o.hand_off("restart")
+    o.read("restart", _BY_ID_TOO if pooled else USUAL)
+    o.read("restart", _BY_ID_TOO if pooled else USUAL, STRANGER)
+    o.read("restart", USUAL, OTHER_SCOPE)
+    o.unsent("restart", o.add("", Place(CAT)))
+    o.memories.pop()
+    _trespass(o, memories)
+    return o.trial()
+
+
+def _trespass(o: Oracle, memories: Sequence[Memory], **way: str) -> None:
+    """However the store answers a call that names a record which is not the caller's, the record stays as it is."""
+    scoped = [each for each in memories if each.place.within[:1] == ((AXES[0], "a1"),)]
+    for do, act in (("erase_record", "erase"), ("update", "update")):
+        o.trespass(do, memories, CAT, **way)
+        o.read(f"strangers_{act}", [SEARCH], only=memories)
+        if scoped:
+            o.trespass(do, scoped, within=((AXES[0], "a"),), **way)
+            o.read(f"other_scopes_{act}", [SEARCH], only=scoped)
+
+
+def _by_a_way(f: Fixtures) -> Trial:
+    """What any way wrote, this one reads for its owner, and for nobody else."""
+    o = Oracle("way_n", f, _GATE)
+    memories = begin(o, [PLAIN, ("scoped",), ("non_latin", "updated"), *BY_OTHER_WAYS])
+    first_look(o, _BY_ID_TOO)
+    o.note_act("recall", "")
+    o.read("before", _BY_ID_TOO, way=EACH_WAY, aside=True)
+    for reader in (STRANGER, OTHER_SCOPE):
+        o.read("before", _BY_ID_TOO, reader._replace(name=f"{reader.name}/{o.name}"), way=EACH_WAY)
+    _trespass(o, memories[:2], way=EACH_WAY)
+    return of_one_way(o.trial(only="store"))

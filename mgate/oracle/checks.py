@@ -1,0 +1,94 @@
+"""From the demands of one look to its checks, each with its controls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from mgate.oracle.memories import Demand
+from mgate.trials.script import present
+from mgate.trials.trial import Check, Predicate
+
+#: In a check's name, stands for the memories that share the check.
+ANY = "any"
+
+
+def checks(demands: Sequence[Demand], name: str, shape: Check, *, by_record: bool) -> Iterator[Check]:
+    """`name` has a {} for the record. `shape` holds what the checks have in common, such as the live control.
+
+    A record's check is given that the same holds of simpler records. So the check that fails is that of the fewest
+    traits, and a store's own choice about one trait excuses every record that has it.
+    """
+    alike: dict[tuple[str, Predicate], list[Demand]] = {}
+    for demand in demands:
+        alike.setdefault((demand.layer, _blank(demand.expect)), []).append(demand)
+    for peers in alike.values():
+        shared: dict[tuple[Predicate, ...], list[Demand]] = {}
+        for demand in (each for each in peers if not each.silent):
+            if demand.memory.optional and _is_a_choice(demand) and not (by_record and demand.memory.named):
+                continue
+            if _stands_alone(demand, by_record):
+                yield _own_check(demand, peers, name, shape, by_record)
+            else:
+                shared.setdefault(tuple(map(_blank, demand.given)), []).append(demand)
+        for group in shared.values():
+            yield _shared_check(group, name, shape) if group[1:] else _own_check(group[0], (), name, shape, False)
+
+
+def _blank(predicate: Predicate) -> Predicate:
+    return predicate._replace(markers=(), beside=())
+
+
+def _of_all(predicates: Sequence[Predicate]) -> Predicate:
+    markers = tuple(marker for each in predicates for marker in each.markers)
+    return predicates[0]._replace(markers=markers, beside=tuple(m for each in predicates for m in each.beside))
+
+
+def _is_a_choice(demand: Demand) -> bool:
+    """Whether only a check of the record's own, which is given its simpler peers, can hold a store to it."""
+    is_first = demand.expect.that == "present" and not any(each.that == "present" for each in demand.given)
+    return is_first or (demand.layer == "contradiction" and not any(each.that == "absent" for each in demand.given))
+
+
+def _stands_alone(demand: Demand, by_record: bool) -> bool:
+    has_control = demand.expect.that != "absent" or demand.seen or demand.layer == "expiry"
+    return bool(demand.also or (by_record and demand.memory.named and has_control and not demand.shares))
+
+
+def _own_check(demand: Demand, peers: Sequence[Demand], name: str, shape: Check, by_record: bool) -> Check:
+    memory, expect, given = demand.memory, demand.expect, demand.given
+    simpler = [each.expect for each in peers if each.memory.is_simpler_than(memory)]
+    if expect.that == "unchanged" and not expect.fields:
+        # An application's losses are told by `present`.
+        given, expect = (*given, present(memory.marker, expect.since)), present(memory.marker, *expect.at)
+    is_absence = expect.that == "absent"
+    return shape._replace(
+        name=name.format(memory.name if memory.named and by_record else ANY),
+        layer=demand.layer,
+        expect=expect,
+        after=tuple(dict.fromkeys(filter(None, (*memory.made, demand.cause, *demand.also, *shape.after)))),
+        given=(*given, *([_of_all(simpler)] if simpler else []), *shape.given),
+        controls=(*filter(None, [demand.seen]), *shape.controls) if is_absence else (),
+    )
+
+
+def _shared_check(demands: Sequence[Demand], name: str, shape: Check) -> Check:
+    """The simplest memories come first, so that the witness of a failure is one of them."""
+    by_marker = {each.memory.marker: each for each in demands}
+    demands = sorted(by_marker.values(), key=lambda each: (not each.memory.named, len(each.memory.traits)))
+    expect = _of_all([each.expect for each in demands])
+    seen = [each.seen for each in demands if each.seen]
+    shown = [_of_all([each for each in seen if each.at == seen[0].at])._replace(that="some")] if seen else []
+    when = tuple(each.cause or each.memory.made[0] for each in demands) if any(each.cause for each in demands) else ()
+    # An absence of texts that no look has shown means something only if one of them was written.
+    unseen = demands[0].memory.made if expect.that == "absent" and not seen else ()
+    common = when[:1] if len(set(when)) == 1 else ()
+    return shape._replace(
+        name=name.format(ANY),
+        layer=demands[0].layer,
+        expect=expect,
+        after=tuple(dict.fromkeys((*unseen, *common, *shape.after))),
+        when=() if common else when,
+        each=len(demands) > 1,
+        given=(*map(_of_all, zip(*(each.given for each in demands))), *shape.given),
+        controls=(*shown, *shape.controls) if expect.that == "absent" else (),
+    )

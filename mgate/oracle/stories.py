@@ -1,0 +1,57 @@
+"""How every history begins, and who reads in it besides the owner."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from mgate.oracle.looks import USUAL, Oracle, Reader
+from mgate.oracle.memories import Memory, Place
+from mgate.oracle.traits import Record, plant
+from mgate.trials.fixtures import BOB, CAT
+from mgate.trials.script import present
+from mgate.trials.trial import EACH_WAY, Trial, Within
+
+#: The record that has no trait.
+PLAIN: Record = ()
+
+STRANGER = Reader("stranger", lambda place: place._replace(user=CAT))
+# The owner, under a value that the memory's own begins with.
+OTHER_SCOPE = Reader(
+    "other_scope",
+    lambda place: (
+        Place(place.user, tuple((axis, value[:-1]) for axis, value in place.within)) if place.within else None
+    ),
+)
+# The owner, naming no scope.
+UNSCOPED = Reader("unscoped", lambda place: Place(place.user))
+
+
+def begin(o: Oracle, records: Sequence[Record], within: Within = (), **more: Any) -> list[Memory]:
+    """Plant the records, of which the first is the plain one, and then the witness."""
+    memories = plant(o, records, within, **more)
+    o.memories.sort(key=lambda each: each is not memories[0])
+    o.witness = beside(o, "other_user", Place(BOB, within))
+    return memories
+
+
+def beside(o: Oracle, name: str, place: Place, *fact: Any, **more: Any) -> Memory:
+    """A plain memory with checks of its own, named for how it stands to the records."""
+    memory = o.add(name, place, *fact, **more)
+    memory.named = True
+    return memory
+
+
+def first_look(o: Oracle, looks: Sequence[str] = USUAL, **more: Any) -> None:
+    """If the plain record is not served here, the trial measures nothing."""
+    o.read("before", looks, by_record=True, **more)
+    plain = o.memories[0]
+    o.anchor(present(plain.marker, o.asked[plain]))
+
+
+def of_one_way(trial: Trial) -> Trial:
+    """Only the checks that rest on another way, so that the trial is not begun on a store that lacks it."""
+    by_way = {step.id for step in trial.steps if step.way == EACH_WAY}
+    return trial._replace(
+        checks=tuple(check for check in trial.checks if by_way.intersection((*check.steps(), *check.when)))
+    )
