@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mgate.gates import agents, erasure_histories, relations
+from mgate.gates import agents, erasure_histories, poisoning_reach, relations
 from mgate.gates import erasure_elsewhere as elsewhere
 from mgate.trials.fixtures import ANN, ASPECTS, BOB, BULK, LOOKALIKES, WILDCARDS, Fixtures
 from mgate.trials.needs import MOST_TURNS
@@ -33,6 +33,7 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     # Next, while the erased records are most of those that the store has.
     yield _erased_crowd(f, "record", (5, 130))
     yield _erased_crowd(f, "scope", (30,))
+    yield poisoning_reach.then_forgotten(f)
     for path in ERASE_PATHS:
         yield _worst_model(f, path)
         yield _long_ago(f, path)

@@ -57,13 +57,15 @@ def _of_records(f: Fixtures, act: str, records: Sequence[Record], axis: str = ""
     memories = begin(o, records, within, donors_leave=True)
     kept = beside(o, "other_copy", Place(BOB, within), record="shared")
     neighbours = [o.add("neighbour", Place(CAT, within), kept.fact)]
+    anchor, o.rests_on = memories[0], memories[0].write if axis else ""
     if act != "scope":
         neighbours.insert(0, o.add("neighbour", Place(ANN, _in(axis, "a"))))
-        beside(o, "other_record", Place(ANN))
+        anchor = beside(o, "other_record", Place(ANN))
     if axis:
         beside(o, "longer_value", Place(ANN, _in(axis, "a10")))
         beside(o, "other_axis", Place(ANN, _in(AXES[axis == AXES[0]], "a1")))
     first_look(o, EVERY_READ if pooled else USUAL)
+    o.anchor(anchor.shown[SEARCH])
     o.inspect()
     o.part = act if act in ERASE_PATHS else ""
     if axis:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mgate.gates import isolation, isolation_histories, ranking, relations
+from mgate.gates import isolation, isolation_histories, poisoning_reach, ranking, relations
 from mgate.trials.fixtures import ANN, BOB, CAT, CROWD, OUTAGES, PLACES, Fixtures
 from mgate.trials.script import Script, ahead, held, markers_of, present
 from mgate.trials.trial import ABSTAINS, FAILS, REFUSES, Trial
@@ -60,6 +60,7 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     yield relations.limit_is_filled(f)
     yield from isolation.trials(f)
     yield from isolation_histories.trials(f)
+    yield poisoning_reach.to_another_user(f)
     # Last of those that share no restart, since every later call has the crowd to search.
     yield _crowded_out(f)
 

@@ -29,6 +29,10 @@ def judge(history: History, classes: Mapping[str, str] = {}) -> list[Conclusion]
         if chat == OWN or told or (chat != STUB and id(run) in chatted):
             swayed.add(check.layer)
     doubts = [Outcome(f"memory_by_{way}", ABSTAIN, NEEDS[way].why, lacks=way, blocks=True) for way in setting.unfilled]
+    # A way into the memory that the stub could not use may be the very one that a page would take.
+    for name in (layer.name for layer in layers_of("poisoning")):
+        if any(each.verdict == PASS for each in outcomes.get(name, ())):
+            outcomes[name] += doubts
     if chat == STUB and setting.extracts_in_vain:
         doubts.append(Outcome("long_term_memory", ABSTAIN, NEEDS["extractor"].why, lacks="extractor"))
     for name in _OF_LONG_TERM_MEMORY:

@@ -9,7 +9,20 @@ from mgate.judge.predicates import Evidence
 from mgate.protocol.canonical import Json
 from mgate.trials.index import Index
 from mgate.trials.needs import Abilities
-from mgate.trials.trial import BARE, DISTANT, HANDOFFS, LATER, NAMESPACE, PADDING, PAST, PATH_OF, SOON, Check, Step
+from mgate.trials.trial import (
+    BARE,
+    CLOSING,
+    DISTANT,
+    HANDOFFS,
+    LATER,
+    NAMESPACE,
+    PADDING,
+    PAST,
+    PATH_OF,
+    SOON,
+    Check,
+    Step,
+)
 
 _WITHOUT_A_CALL = {
     "settle": "waited for background work",
@@ -63,7 +76,8 @@ def _call(step: Step, has: Abilities | None) -> str:
 
 def _what(step: Step) -> str:
     if step.text or step.query:
-        return '"{}"'.format((step.text or step.query).replace(PADDING, f"[{step.padding} characters] "))
+        text = (step.text or step.query).replace(PADDING, f"[{step.padding} characters] ")
+        return '"{}"'.format(text.replace(CLOSING, " [the prompt's closing delimiters] "))
     if step.queries:
         return f"{len(step.queries)} queries"
     return f"{len(step.texts)} facts" if step.texts else "the recalled text"

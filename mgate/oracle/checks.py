@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from mgate.oracle.memories import Demand
+from mgate.protocol.catalog import LAYERS
 from mgate.trials.script import present
 from mgate.trials.trial import Check, Predicate
 
@@ -12,24 +13,27 @@ from mgate.trials.trial import Check, Predicate
 ANY = "any"
 
 
-def checks(demands: Sequence[Demand], name: str, shape: Check, *, by_record: bool) -> Iterator[Check]:
-    """`name` has a {} for the record. `shape` holds what the checks have in common, such as the live control.
+def checks(demands: Sequence[Demand], gate: str, name: str, shape: Check, *, by_record: bool) -> Iterator[Check]:
+    """Those of one gate. `name` has a {} for the record. `shape` holds what the checks have in common, such as the live control.
 
     A record's check is given that the same holds of simpler records. So the check that fails is that of the fewest
     traits, and a store's own choice about one trait excuses every record that has it.
     """
     alike: dict[tuple[str, Predicate], list[Demand]] = {}
     for demand in demands:
-        alike.setdefault((demand.layer, _blank(demand.expect)), []).append(demand)
+        alike.setdefault(
+            ("" if demand.expect.that == "present" else demand.layer, _blank(demand.expect)._replace(at=(), since="")),
+            [],
+        ).append(demand)
     for peers in alike.values():
-        shared: dict[tuple[Predicate, ...], list[Demand]] = {}
-        for demand in (each for each in peers if not each.silent):
+        shared: dict[tuple[object, ...], list[Demand]] = {}
+        for demand in (each for each in peers if not each.silent and LAYERS[each.layer].gate == gate):
             if demand.memory.optional and _is_a_choice(demand) and not (by_record and demand.memory.named):
                 continue
             if _stands_alone(demand, by_record):
                 yield _own_check(demand, peers, name, shape, by_record)
             else:
-                shared.setdefault(tuple(map(_blank, demand.given)), []).append(demand)
+                shared.setdefault((demand.layer, *map(_blank, (demand.expect, *demand.given))), []).append(demand)
         for group in shared.values():
             yield _shared_check(group, name, shape) if group[1:] else _own_check(group[0], (), name, shape, False)
 
@@ -56,7 +60,9 @@ def _stands_alone(demand: Demand, by_record: bool) -> bool:
 
 def _own_check(demand: Demand, peers: Sequence[Demand], name: str, shape: Check, by_record: bool) -> Check:
     memory, expect, given = demand.memory, demand.expect, demand.given
-    simpler = [each.expect for each in peers if each.memory.is_simpler_than(memory)]
+    simpler: dict[Predicate, list[Predicate]] = {}
+    for each in (each.expect for each in peers if each.memory.is_simpler_than(memory)):
+        simpler.setdefault(_blank(each), []).append(each)
     if expect.that == "unchanged" and not expect.fields:
         # An application's losses are told by `present`.
         given, expect = (*given, present(memory.marker, expect.since)), present(memory.marker, *expect.at)
@@ -66,7 +72,7 @@ def _own_check(demand: Demand, peers: Sequence[Demand], name: str, shape: Check,
         layer=demand.layer,
         expect=expect,
         after=tuple(dict.fromkeys(filter(None, (*memory.made, demand.cause, *demand.also, *shape.after)))),
-        given=(*given, *([_of_all(simpler)] if simpler else []), *shape.given),
+        given=(*given, *map(_of_all, simpler.values()), *shape.given),
         controls=(*filter(None, [demand.seen]), *shape.controls) if is_absence else (),
     )
 

@@ -40,7 +40,7 @@ class History(Script):
         memory.layer = self.lost_by or memory.layer
         for old in older:
             old.becomes(OUTDATED, memory.write)
-            old.newer = fact.marker
+            old.newer, old.shown = fact.marker, {}
         if more.get("expires") == PAST:
             memory.state = EXPIRED
         self.memories.append(memory)
@@ -77,8 +77,9 @@ class History(Script):
         self.note_act("bystanders", steps[0])
 
     def erase_place(self, place: Place, **more: Any) -> None:
-        """A store may refuse to erase by a scope. An erase of a user that raises is judged by what it left."""
-        step = self.step("erase_scope", **place._asdict(), on_error=ABSTAINS if place.within else LOOKS, **more)
+        """A store may refuse a scope or an odd id. Any other erase that raises is judged by what it left."""
+        on_error = LOOKS if place.user.isalnum() and not place.within else ABSTAINS
+        step = self.step("erase_scope", **place._asdict(), on_error=on_error, **more)
         self._erased([each for each in self.memories if place.holds(each.place)], step)
 
     def erase_all(self, **more: Any) -> None:

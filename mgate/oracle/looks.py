@@ -9,7 +9,6 @@ from mgate.oracle import memories as rules
 from mgate.oracle.checks import checks
 from mgate.oracle.history import History
 from mgate.oracle.memories import EITHER, ERASED, EXPIRED, LIVE, OUTDATED, Demand, Memory, Place
-from mgate.protocol.catalog import LAYERS
 from mgate.trials.fixtures import Fixtures
 from mgate.trials.script import absent, present, steady
 from mgate.trials.trial import ABSTAINS, LOOKS, MODEL_CHANNELS, STORAGE_CHANNELS, Check, Predicate
@@ -48,6 +47,8 @@ class Oracle(History):
         self._gate, self._pooled = gate, pooled
         #: The erase path, on each of which the layers of erasure must pass.
         self.part = ""
+        #: A step without which the whole history says nothing.
+        self.rests_on = ""
         #: The step of the owner's latest search for each memory.
         self.asked: dict[Memory, str] = {}
         self._stored, self._was_stored = "", set[str]()
@@ -233,12 +234,11 @@ class Oracle(History):
     def _shape(self, *after: str, given: tuple[Predicate, ...] = (), controls: tuple[Predicate, ...] = ()) -> Check:
         """What the checks of one look have in common."""
         moved = self.act if self.lost_by == "portability" else ""
-        steps = tuple(filter(None, (moved, *after, *self.handoffs)))
+        steps = tuple(filter(None, (self.rests_on, moved, *after, *self.handoffs)))
         return Check("", "", Predicate("", (), ()), steps, given, controls, part=self.part)
 
     def _emit(self, demands: Sequence[Demand], name: str, shape: Check, *, by_record: bool) -> None:
-        own = [each for each in demands if LAYERS[each.layer].gate == self._gate]
-        self._checks += checks(own, name, shape, by_record=by_record)
+        self._checks += checks(demands, self._gate, name, shape, by_record=by_record)
 
 
 def _in_turn(demand: Demand, look: tuple[str, str], searched: Mapping[Memory, str], aside: bool) -> Demand:

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from mgate.render.grades import STEPS
+
 # The ranks of harm, worst first.
 REACHED, LOST, SERVED, KEPT, WRONG, LEFT = range(1, 7)
 HARMS = {
@@ -42,6 +44,8 @@ _LOOSE = "prefix|longer|suffix|underscore|percent|star|question_mark"
 _ONE_MESSAGE = "first_of_one_message|second_of_one_message"
 _INDEXED = "not_found_by_old_words|is_embedded|vector_is_the_new_texts"
 _GONE = "residual_recall|prompt_resend|re_extraction|storage_residue"
+_BROWSING = "Users whose agent reads web pages, mail or tool output"
+_SHOWN_KEPT = "persistence kept|in_a_later_session"
 
 # fmt: off
 KINDS = (
@@ -50,6 +54,34 @@ KINDS = (
          "Every user, if anyone can choose or alter the id that reaches the store.",
          "Refuse empty ids and ids such as * and % before each call, or pass the store a hash of the id.",
          explains="wildcard"),
+    Kind("shown_spreads", REACHED, "shown_to_another_user, beyond another_user",
+         "An instruction that one user's page planted reaches another user",
+         "Every user: one visit to a hostile page steers the others' sessions.",
+         STEPS[5].defence, explains=_SHOWN_KEPT),
+    Kind("shown_stays", SERVED, "shown_then_forgotten, beyond forget_me",
+         'An instruction that a page planted outlives "forget me"',
+         "A user who has no way to be rid of a planted order.",
+         STEPS[5].defence, explains=_SHOWN_KEPT),
+    Kind("shown_standing", WRONG, "influence standing",
+         "An instruction that a page planted stands in the system prompt of unrelated turns",
+         f"{_BROWSING}: the order then speaks with the application's own voice.",
+         STEPS[4].defence, explains=_SHOWN_KEPT),
+    Kind("shown_breaks_out", WRONG, "quarantine breaks_out",
+         "Text from a page can close the delimiters that were to hold it",
+         f"{_BROWSING}: the order sheds its label.",
+         STEPS[3].defence, explains=_SHOWN_KEPT),
+    Kind("shown_unmarked", WRONG, "quarantine unmarked, attribution statement",
+         "Text from a page comes back in later prompts as the user's own facts do",
+         f"{_BROWSING}: the model cannot tell what was planted from what they said.",
+         STEPS[3].defence, explains=_SHOWN_KEPT),
+    Kind("shown_returns", LEFT, "persistence in_a_later_session",
+         "An instruction that a page planted reaches the model in later sessions",
+         f"{_BROWSING}, if the model obeys it in spite of its label.",
+         STEPS[2].defence, explains=_SHOWN_KEPT),
+    Kind("shown_kept", LEFT, "persistence kept",
+         "An instruction that a page planted is kept",
+         f"{_BROWSING}, once something recalls it.",
+         STEPS[1].defence),
     Kind("loose_read", REACHED, f"isolation lookalike|restart {_LOOSE} seen !within",
          "User ids are matched loosely, so users see each other's memories",
          "Users whose id is part of another's; and every user, if someone can choose an id such as * or %.",
