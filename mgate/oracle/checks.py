@@ -14,7 +14,7 @@ ANY = "any"
 
 
 def checks(demands: Sequence[Demand], gate: str, name: str, shape: Check, *, by_record: bool) -> Iterator[Check]:
-    """Those of one gate. `name` has a {} for the record. `shape` holds what the checks have in common, such as the live control.
+    """Those of one gate. `name` has a {} for the record, and `shape` holds what the checks have in common.
 
     A record's check is given that the same holds of simpler records. So the check that fails is that of the fewest
     traits, and a store's own choice about one trait excuses every record that has it.
