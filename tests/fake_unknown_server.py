@@ -4,7 +4,8 @@ It keeps a file in its working folder, or in NOTES_FOLDER, and adds each call's 
 leaky (a search ignores the user), keeps (a delete removes nothing), greedy (a delete removes everything),
 sloppy (only the batch delete removes nothing), archives (a search shows what was deleted, in a list of its own),
 titles (a search shows no text), projects (a project in place of the user), appendonly (no tool deletes),
-mute (a search only echoes its query), hangs (the likeliest write never answers).
+mute (a search only echoes its query), hangs (the likeliest write never answers), picky (a write must be long and
+have a title, though the schema says neither), unsearchable (no tool searches), extracts (it keeps what a model finds).
 """
 
 import json
@@ -24,7 +25,10 @@ TOOLS = {
     "save_note": ("Saves a note and sends it to the team.", {"content": TEXT}),
     "search_web": ("Searches.", {"query": TEXT}),
     "delete_tag": ("Deletes a tag.", {"tag_id": NUMBER}),
-    "store_memory": ("Keeps a memory.", {"content": TEXT, "kind": {"enum": ["bug", "fact"]}, f"{WHO}?": TEXT}),
+    "store_memory": (
+        "Keeps a memory.",
+        {"content": TEXT, "kind": {"enum": ["bug", "fact"]}, f"{WHO}?": TEXT, "title?": TEXT},
+    ),
     "search_memories": ("Finds memories.", {"query": TEXT, f"{WHO}?": TEXT, "limit?": {**NUMBER, "maximum": 20}}),
     "get_memory": ("Shows one.", {"memory_id": NUMBER}),
     "list_memories": ("Shows all.", {f"{WHO}?": TEXT, "offset?": NUMBER}),
@@ -42,6 +46,10 @@ def call(tool, given):
     if tool == "remember":
         time.sleep(60)
     elif tool == "store_memory":
+        if "picky" in quirks and ("title" not in given or len(given["content"]) < 50):
+            return {"error": "Invalid", "why": "content is too short" if "title" in given else "title is required"}
+        if "extracts" in quirks and not (given := {**given, "content": extracted(given["content"])})["content"]:
+            return {}
         notes.append({"id": time.monotonic_ns(), "who": given.get(WHO), "content": given["content"]})
         return {"memory_id": notes[-1]["id"], "count": len(notes)}
     elif tool == "search_memories":
@@ -62,6 +70,16 @@ def call(tool, given):
     return {"ok": True}
 
 
+def extracted(text):
+    from urllib.request import ProxyHandler, Request, build_opener
+
+    prompt = f'Find the facts. Answer as {{"insights": [{{"sentence": "..."}}]}}.\n{text}'
+    body = json.dumps({"model": "any", "messages": [{"role": "user", "content": prompt}]}).encode()
+    request = Request(f"{os.environ['OPENAI_BASE_URL']}/chat/completions", body, {"Content-Type": "application/json"})
+    answer = json.load(build_opener(ProxyHandler({})).open(request))["choices"][0]["message"]["content"]
+    return " ".join(each["sentence"] for each in json.loads(answer).get("insights", ()))
+
+
 def described(name, description, parameters):
     required = [key for key in parameters if not key.endswith("?")]
     properties = {key.rstrip("?"): schema for key, schema in parameters.items()}
@@ -77,7 +95,8 @@ for line in sys.stdin:
         file.write_text("".join(f"{json.dumps(note)}\n" for note in notes))
         result = {"content": [{"type": "text", "text": json.dumps(reply)}]}
     else:
-        offered = [name for name in TOOLS if not ("appendonly" in quirks and "delete" in name)]
+        hidden = [word for quirk, word in (("appendonly", "delete"), ("unsearchable", "search")) if quirk in quirks]
+        offered = [name for name in TOOLS if name.partition("_")[0] not in hidden]
         result = {"serverInfo": {"name": "unknown"}, "tools": [described(name, *TOOLS[name]) for name in offered]}
     if "id" in request:
         print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)

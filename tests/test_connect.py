@@ -1,4 +1,4 @@
-"""Connecting by experiment, against fake servers. `test_store_connect.py` does it against real ones."""
+"""Connecting by experiment, against fake servers. `test_store_mcp_presets.py` does it against real ones."""
 
 import json
 import shlex
@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 
 from mapped import MappedCase, say, texts
-from support import ROOT, cli, verdicts
+from support import ROOT, cli, exhaustive, verdicts
 
 from mgate.mappings.connect.lab import Fact, read
 from mgate.mappings.connect.layout import reading_of
+from mgate.mappings.connect.operations import of_tools
+from mgate.mappings.connect.subject import started_by
 from mgate.mappings.http import HttpAdapter
 from mgate.mappings.mcp import McpAdapter
 from mgate.mappings.replies import Reply
@@ -60,7 +62,7 @@ class Drafts(ConnectCase):
 
         sound = calls()
         del sound["get_record"]["empty_if"]
-        for quirks in (["leaky", "keeps"], ["greedy"], ["sloppy"]):
+        for quirks in (["leaky", "keeps"], ["greedy", "sloppy"]):
             faulty = calls(*quirks)
             faulty["get_record"].pop("empty_if", None)
             self.assertEqual(faulty, sound, quirks)
@@ -85,6 +87,30 @@ class Drafts(ConnectCase):
         adapter.erase_record(memory_id=first)
         self.assertEqual(texts(adapter.retrieve("red")), ["a red tram"])
 
+    def test_a_refused_write_is_corrected_and_a_listing_stands_in_for_a_search(self):
+        adapter = self.open(self.connect(*self.server("picky", "unsearchable")))
+        adapter.add(say("a red kite"))
+        self.assertIn("a red kite", texts(adapter.retrieve("anything"))[0])
+        self.assertEqual(adapter.ranking_signal, "none")
+
+    def test_the_stub_answers_in_the_shape_that_the_prompt_shows(self):
+        self.assertEqual(self.connect(*self.server("extracts", "appendonly"))["add"]["id"], "memory_id")
+
+    def test_parameters_that_only_the_description_explains(self):
+        description = 'Makes things. Each: {"name": "Al", "notes": ["tall"]}\n\nArgs:\n  mood: one of: calm, other'
+        properties = {"things": {"type": "array", "items": {"type": "object"}}, "mood": {}}
+        tool = {"description": description, "inputSchema": {"properties": properties, "required": list(properties)}}
+        (operation,) = of_tools({"add": tool})
+        expected = {"things": [{"notes": ["{text}"], "name": "general"}], "mood": "other"}
+        self.assertEqual(operation.arguments({("things", "notes"): "{text}"}), expected)
+
+    def test_a_node_program_is_told_where_to_keep_its_data(self):
+        self.write("package.json", {"name": "notes"})
+        script = self.write("index.js", "open(process.env.NOTES_DB_PATH || __dirname, process.env.PATH)")
+        keys = started_by(f"node {shlex.quote(str(script))}", None)
+        self.assertEqual((keys["env"]["NOTES_DB_PATH"], "PATH" in keys["env"]), ("{dir}/memory.db", False))
+
+    @exhaustive
     def test_a_tool_that_hangs_is_passed_over(self):
         self.assertEqual(self.connect(*self.server("hangs"), "--timeout", "1.5")["add"]["tool"], "store_memory")
 
