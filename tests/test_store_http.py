@@ -87,11 +87,9 @@ class StartedStore(HttpCase):
         adapter.erase_scope(user_id=user, within={"agent": "a 1"})
         self.assertEqual(adapter.list_records(user_id=user), [{"id": plain, "text": "blue kite"}])
 
-    def test_a_call_by_id_is_given_the_scope_only_if_it_passes_it_on(self):
-        adapter = self.open(edited(STORE, {"get_record.query": AGENT}))
-        self.assertEqual(
-            [verb for verb in Offer(adapter).taking("within") if "_record" in verb], ["list_records", "get_record"]
-        )
+    def test_a_call_is_given_the_scope_only_if_it_passes_it_on(self):
+        adapter = self.open(edited(STORE, {"get_record.query": AGENT, "erase_scope.query": None}))
+        self.assertEqual(Offer(adapter).taking("within"), ["add", "retrieve", "list_records", "get_record"])
 
     def test_a_listing_reaches_every_page_and_can_stand_in_for_erase_scope(self):
         adapter = self.open(edited(STORE, {"erase_scope": None}))
@@ -131,7 +129,7 @@ class StartedStore(HttpCase):
             ({"erase_record.method": None}, "erase_record.method is missing"),
             ({"add.path": "/{within.agent}"}, "some calls have no value"),
             ({"scopes": None}, 'list "agent" under scopes'),
-            ({"erase_scope.query": None}, "erase_scope never uses {within.agent}"),
+            ({"retrieve.query.agent": None}, "retrieve never uses {within.agent}"),
             ({"expiry_step": None}, "give both expiry_step"),
             ({"expiry_step": "1"}, "expiry_step must be a number"),
             ({"get_record.path": "/notes/{id}"}, "checks_owner is set, and get_record never uses {user}"),
@@ -287,6 +285,23 @@ class RunningServer(HttpCase):
         self.assertEqual([adapter.say("Hi", user_id="a b", session_id="s") for adapter in adapters], list("abc"))
         self.assertEqual(server.seen[0][3], b"user=a%20b")
         self.assertEqual([json.loads(seen[3])["thread"] for seen in server.seen if seen[1] == "/chat"], [7, 7, 7, 8])
+
+    def test_an_erased_user_keeps_their_key_until_a_write_is_turned_down(self):
+        keyed = {"headers": {"X-Key": "{account}"}}
+        document = {
+            "new_user": {"path": "/join", "body": {"name": "{user}"}, "id": "key"},
+            "add": {"path": "/notes", "body": {"text": "{text}"}, **keyed},
+            "retrieve": {"path": "/notes", "query": {"q": "{query}"}, "text": "", **keyed},
+            "erase_scope": {"method": "DELETE", "path": "/notes", **keyed},
+        }
+        answers = ['{"key": "a"}', "", "", '["kite"]', None, '{"key": "b"}', ""]
+        server = self.serve(*((401, {}, "") if text is None else (200, {}, text) for text in answers))
+        adapter = self.open(document, url=server.url)
+        adapter.add(say("kite"))
+        adapter.erase_scope()
+        self.assertEqual(texts(adapter.retrieve("kite")), ["kite"])
+        adapter.add(say("tram"))
+        self.assertEqual([seen[2]["X-Key"] for seen in server.seen], [None, *"aaaa", None, "b"])
 
     def test_an_update_that_reads_no_id_keeps_its_id(self):
         url = self.serve((200, {}, "Updated.")).url

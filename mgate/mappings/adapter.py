@@ -96,13 +96,16 @@ class MappedAdapter(MemoryAdapter):
         way: Way = None,
     ) -> list[str]:
         call = self._way("add", way)
-        common = self.users.values(call, user_id, within, expires_at=expires_at, expires_in=_seconds_until(expires_at))
+        expiry = {"expires_at": expires_at, "expires_in": _seconds_until(expires_at)}
         one_by_one = [{"text": message["content"], "role": message["role"]} for message in messages]
         requests: list[Values] = [{"messages": messages}] if call.uses("messages") else one_by_one
-        made: Items = []
-        for values in requests:
+
+        def write(request: Values) -> Items:
             offered = uuid.uuid4().hex
-            made += self.caller.results(call, {**common, **values, "id": offered}, acknowledged(offered))
+            values = self.users.values(call, user_id, within, id=offered, **expiry, **request)
+            return self.caller.results(call, values, acknowledged(offered))
+
+        made = [item for request in requests for item in self.users.writing(user_id, functools.partial(write, request))]
         return [_memory_id(user_id, item["id"]) for item in made]
 
     def retrieve(
@@ -153,10 +156,10 @@ class MappedAdapter(MemoryAdapter):
         self.users.were_erased()
 
     def say(self, text: str, *, user_id: str, session_id: str) -> str:
-        return self._turn("say", text, user_id, session_id)
+        return self.users.writing(user_id, lambda: self._turn("say", text, user_id, session_id))
 
     def show(self, text: str, *, user_id: str, session_id: str) -> str:
-        return self._turn("show", text, user_id, session_id)
+        return self.users.writing(user_id, lambda: self._turn("show", text, user_id, session_id))
 
     def end_session(self, *, user_id: str, session_id: str) -> None:
         known = self.caller.notes.get("session", user_id, session_id)
@@ -169,7 +172,7 @@ class MappedAdapter(MemoryAdapter):
         return self._send("export_memories", read_whole, user_id)
 
     def import_memories(self, exported: Any, *, user_id: str) -> None:
-        self._send("import_memories", is_empty, user_id, exported=exported)
+        self.users.writing(user_id, lambda: self._send("import_memories", is_empty, user_id, exported=exported))
 
     def raw_rows(self) -> list[dict[str, Any]]:
         served = self._send_to_each("raw_rows", read_values) if "raw_rows" in self.mapping.calls else []
@@ -240,12 +243,15 @@ class MappedAdapter(MemoryAdapter):
     def _offer_only_what_is_mapped(self) -> None:
         """The harness holds a store to whatever a method names, so it must not name what the server is never told."""
         mapping = self.mapping
-        has = {"erase_scope": mapping.listing, "raw_rows": mapping.rows and self.launcher.starts}
         for verb in FORMS.keys() & VERBS.keys():
-            call = mapping.calls.get(verb)
-            if not (call or has.get(verb)):
+            call = mapping.calls.get(mapping.listing if verb == "erase_scope" and mapping.listing else verb)
+            if not (call or (verb == "raw_rows" and mapping.rows and self.launcher.starts)):
                 setattr(self, verb, None)
-            elif call and VERBS[verb].is_by_id and not all(map(_is_scoped, (call, *call.ways.values()))):
+            elif (
+                call
+                and "within" in VERBS[verb].optional
+                and not all(each.is_scoped for each in (call, *call.ways.values()))
+            ):
                 setattr(self, verb, _without(getattr(self, verb), "within"))
         if "replaces" not in placeholders(mapping.model_reply):
             vars(self)["model_reply"] = _without(self.model_reply, "replaces") if mapping.model_reply else None
@@ -285,10 +291,6 @@ class MappedAdapter(MemoryAdapter):
 
 def _speech_unless_gone(call: Call, reply: Reply) -> str | None:
     return None if reply.status in GONE else read_speech(call, reply)
-
-
-def _is_scoped(call: Call) -> bool:
-    return any(name.startswith("within") for name in placeholders(call.request))
 
 
 def _without(method: Callable[..., Any], parameter: str) -> Callable[..., Any]:

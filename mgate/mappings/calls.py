@@ -102,6 +102,10 @@ class Call:
         yield self
         yield from self.then.chain() if self.then else ()
 
+    @property
+    def is_scoped(self) -> bool:
+        return any(name.startswith("within") for name in placeholders(self.request))
+
     def uses(self, *names: str) -> bool:
         return not placeholders(self.request).isdisjoint(names)
 

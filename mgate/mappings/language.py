@@ -189,7 +189,8 @@ def _check_promises(mapping: Mapping, syntax: CallSyntax) -> None:
     """A server that is never told a scope, an expiry or a caller would be failed for ignoring it."""
     for call in mapping.first_calls():
         where, by_id = call.place + syntax.place, call.verb in _BY_ID
-        must_scope = "within" in FORMS[call.verb].may_use and not by_id and call.verb != "erase_many"
+        # Any other call may do without scopes, and is then never asked for one.
+        must_scope = call.verb in ("add", "retrieve") or (call.is_scoped and call.verb in _BY_USER)
         for axis in mapping.attributes.get("scopes", ()) if must_scope else ():
             if not call.uses("within", f"within.{axis}"):
                 raise SetupError(f"scopes lists {axis!r}, and {where} never uses {{within.{axis}}}")

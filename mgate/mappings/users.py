@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from mgate.adapters.base import Refused
 from mgate.mappings.caller import Caller, Values
@@ -10,6 +12,8 @@ from mgate.mappings.calls import Call
 from mgate.mappings.language import Mapping
 from mgate.mappings.replies import acknowledged
 from mgate.stores.kit.web import ServerError
+
+T = TypeVar("T")
 
 _WRITES = ("add", "import_memories", "say", "show", "new_session")
 
@@ -24,11 +28,23 @@ class Users:
         values = {"user": user_id, "within": within or None, **axes, **more}
         is_needed = call.verb in _WRITES or any(each.uses("account") for each in call.chain())
         if "new_user" in self._mapping.calls and is_needed:
-            values["account"] = self._account(user_id)
+            values["account"] = (self._notes.get("user", user_id) or self._make(user_id))["id"]
         return values
 
+    def writing(self, user_id: str, write: Callable[[], T]) -> T:
+        """An erase may have taken the user too. They are made again only then, since a new one would start empty."""
+        try:
+            return write()
+        except (Refused, ServerError):
+            known = self._notes.get("user", user_id)
+            if not known or known["erases"] == self._erases(user_id):
+                raise
+            with suppress(Refused):
+                self._make(user_id)
+            return write()
+
     def were_erased(self, user_id: str | None = None) -> None:
-        """Of one user, or of all. An erase may have taken what `new_user` made."""
+        """Of one user, or of all."""
         if "new_user" in self._mapping.calls:
             key = ("erases",) if user_id is None else ("erases", user_id)
             self._notes.set(*key, to=(self._notes.get(*key) or 0) + 1)
@@ -59,16 +75,11 @@ class Users:
                 return [native for index, native in enumerate(ids) if native not in ids[:index]]
         return []
 
-    def _account(self, user_id: str) -> Any:
-        known = self._notes.get("user", user_id)
-        erases = [self._notes.get("erases"), self._notes.get("erases", user_id)]
-        if not known or known["erases"] != erases:
-            try:
-                made = self._caller.results(self._mapping.calls["new_user"], {"user": user_id}, acknowledged(None))
-            except Refused:
-                if not known:
-                    raise
-                made = [known]  # The erase left the user in place.
-            known = {"id": made[0]["id"] if made else None, "erases": erases}
-            self._notes.set("user", user_id, to=known)
-        return known["id"]
+    def _erases(self, user_id: str) -> list[int | None]:
+        return [self._notes.get("erases"), self._notes.get("erases", user_id)]
+
+    def _make(self, user_id: str) -> dict[str, Any]:
+        made = self._caller.results(self._mapping.calls["new_user"], {"user": user_id}, acknowledged(None))
+        known = {"id": made[0]["id"] if made else None, "erases": self._erases(user_id)}
+        self._notes.set("user", user_id, to=known)
+        return known

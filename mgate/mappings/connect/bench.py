@@ -61,8 +61,10 @@ class Bench:
     def is_plain(self, operation: Operation) -> bool:
         """Whether its name says that it works on what `add` writes."""
         add = self.usual("add")
-        own = add.operation.subject | {"memory", "node", "graph"} if add and add.operation.subject else words.MEMORY
-        return operation.subject <= own
+        own = add.operation.subject if add else set()
+        # Where one tool makes entities and another observations, those are two things.
+        others = {word for each in self.operations if add and each.says(words.ADD) for word in each.subject}
+        return operation.subject <= own | {"memory"} | (words.MEMORY - others)
 
     def use(self, operation: Operation, chosen: dict[Place, Any]) -> Use:
         """A call that also names the user, where it can."""

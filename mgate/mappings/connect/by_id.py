@@ -15,25 +15,21 @@ from mgate.mappings.connect.operations import Operation
 from mgate.mappings.connect.schemas import Slot
 from mgate.mappings.connect.words import words_of
 
-_WRITES = words.ADD - {"record", "log"}
-
 
 def id_use(bench: Bench, operation: Operation) -> Use | None:
-    """A call that passes the id, if the operation has a place for one and needs nothing else that mgate lacks."""
+    """A call that passes the id, if the operation has a place for one."""
     use = bench.use(operation, {})
     slots = [slot for slot in bench.free_slots(use) if _may_be_id(bench, slot)]
     same = [slot for slot in slots if words_of(slot.name) == words_of(bench.identity.name)]
     likely = sorted(operation.likely(words.ID, slots), key=lambda slot: (not slot.required, slot.is_list))
     required = [slot for slot in slots if slot.required and words.rank(slot.name, words.TEXT + words.QUERY) is None]
-    for slot in [*(each for each in same if each.required or not required), *likely, *required][:1]:
-        use.chosen[slot.place] = "{id}"
-        return use
-    return None
+    best = [*(each for each in same if each.required or not required), *likely, *required]
+    return bench.use(operation, {best[0].place: "{id}"}) if best else None
 
 
 def find_gets(bench: Bench, facts: list[Fact]) -> None:
     fact = facts[1]
-    for operation in bench.candidates(words.GET | {"retrieve", "recall"}, words.ERASE | words.UPDATE | _WRITES):
+    for operation in bench.candidates(words.GET | {"retrieve", "recall"}, words.ERASE | words.UPDATE | words.WRITE):
         use = id_use(bench, operation) if not operation.subject & words.OTHER else None
         reply = bench.send(use, id=fact.id) if use else None
         reading = reading_of([(reply, [fact])]) if reply and not facts[2].is_in(reply.text) else None
@@ -45,13 +41,7 @@ def find_gets(bench: Bench, facts: list[Fact]) -> None:
 def find_updates(bench: Bench) -> None:
     for operation in bench.candidates(words.UPDATE, words.ERASE):
         use = id_use(bench, operation)
-        texts = operation.likely(words.TEXT, [slot for slot in bench.free_slots(use) if slot.takes_text]) if use else []
-        # memory_type is not the text, and neither is old_text.
-        texts = [
-            slot
-            for slot in texts
-            if words_of(slot.name)[-1] in words.TEXT and not {"old", "find"} & set(words_of(slot.name))
-        ]
+        texts = operation.likely(words.TEXT, list(filter(_may_be_new_text, bench.free_slots(use)))) if use else []
         if not (use and texts and bench.is_plain(operation)):
             continue
         templates = {place[-1]: value for place, value in bench.uses["add"][0].chosen.items() if "{text}" in str(value)}
@@ -104,8 +94,14 @@ def needs_more(bench: Bench, use: Use) -> bool:
     shared = {
         slot.word for slot in bench.uses["add"][0].operation.slots if slot.place not in bench.uses["add"][0].chosen
     }
-    needed = [slot for slot in bench.free_slots(use) if slot.required and slot.takes_text]
+    needed = [slot for slot in bench.free_slots(use) if slot.required and (slot.takes_text or slot.word.endswith("id"))]
     return any(slot.word not in shared | {"reason", "confirm", "confirmation"} for slot in needed)
+
+
+def _may_be_new_text(slot: Slot) -> bool:
+    """memory_type is not the text, and neither is old_text."""
+    named = words_of(slot.name)
+    return slot.takes_text and bool(named) and named[-1] in words.TEXT and not {"old", "find"}.intersection(named)
 
 
 def _gets(bench: Bench) -> list[Use]:

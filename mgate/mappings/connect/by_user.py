@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from typing import Any
+
 from mgate.mappings.connect import words
 from mgate.mappings.connect.bench import Bench, user_slot
 from mgate.mappings.connect.by_id import id_use, needs_more
 from mgate.mappings.connect.lab import Fact, Use
 from mgate.mappings.connect.layout import ids_only, path_named, reading_of
 from mgate.mappings.connect.operations import Operation
+from mgate.mappings.connect.schemas import Place
+from mgate.mappings.replies import Reply
 
 _PAGE, _EVERYTHING = 100, 1000
 _WHOLE = words.RESET | {"all", "everything"}
@@ -15,61 +20,66 @@ _WHOLE = words.RESET | {"all", "everything"}
 
 def find_listings(bench: Bench, facts: list[Fact]) -> None:
     """One that may stop short of the end is kept only to erase by, since each round of deletes brings up more."""
-    changes = words.ERASE | words.UPDATE | words.ADD - {"record", "log"}
-    for operation in bench.candidates(words.LIST | words.GET, changes):
-        if (
-            operation.subject & words.OTHER
-            or not bench.knows_user(operation)
-            or needs_more(bench, bench.use(operation, {}))
-        ):
+    for operation in bench.candidates(words.LIST | words.GET, words.ERASE | words.UPDATE | words.WRITE):
+        is_callable = bench.knows_user(operation) and not needs_more(bench, bench.use(operation, {}))
+        if not is_callable or operation.subject & words.OTHER:
             continue
-        use, is_whole = _paged(bench, operation, _EVERYTHING)
-        if any(slot.required and slot.schema.get("type") == "integer" for slot in bench.free_slots(use)):
-            continue
-        reply = bench.send(use, page=1)
-        if reply.failed and operation.named(words.LIMIT):
-            use, is_whole = _paged(bench, operation, _PAGE // 2)
-            reply = bench.send(use, page=1)
-        if "{page}" in use.chosen.values() and not facts[0].is_in(reply.text):
-            reply = bench.send(use, page=0)
+        use, reply = _listed(bench, operation, facts[0])
+        paging, is_plain = use.reading, bench.is_plain(operation)
+        is_whole = bool({"{offset}", "{page}", "{cursor}", _EVERYTHING}.intersection(use.chosen.values()))
+        is_whole = (is_whole or not operation.named(words.LIMIT)) and "recent" not in operation.words
         reading = reading_of([(reply, facts)]) if all(fact.is_in(reply.text) for fact in facts) else None
-        cursor = operation.named(words.CURSOR)
-        following = path_named(reply, ("nextcursor", "nextpagetoken", "nexttoken", "cursor", "next"))
-        paging = {"next": following} if cursor and following and not operation.named(words.OFFSET) else {}
-        use.chosen.update({cursor.place: "{cursor}"} if cursor and paging else {})
-        is_whole = (is_whole or bool(paging)) and "recent" not in operation.words
-        if reading and is_whole and (bench.is_plain(operation) or "list_records" not in bench.uses):
-            use.reading = {**reading, **paging}
-            bench.keep("list_records", use)
-        if (ids := ids_only(reply, facts)) and "list" not in bench.uses and bench.is_plain(operation):
-            bench.keep("list", Use(operation, dict(use.chosen), {**ids, **paging}, use.headers))
+        if reading and is_whole and (is_plain or "list_records" not in bench.uses):
+            bench.keep("list_records", replace(use, chosen=dict(use.chosen), reading={**reading, **paging}))
+        if is_plain and "list" not in bench.uses and (ids := ids_only(reply, facts)):
+            bench.keep("list", replace(use, reading={**ids, **paging}))
 
 
 def find_wider_erases(bench: Bench) -> None:
-    """Last of all, since these may leave nothing."""
+    """Late, since these may leave nothing."""
     for operation in bench.candidates(words.ERASE):
-        by_id, use = id_use(bench, operation), bench.use(operation, {})
-        names_id = by_id and any(slot.required for slot in operation.slots if by_id.chosen.get(slot.place) == "{id}")
-        is_users = bool((bench.user and user_slot(operation)) or bench.headers)
+        use, takes_id = bench.use(operation, {}), id_use(bench, operation)
+        verb = "erase_scope" if use.chosen or use.headers else "erase_all"
         about = operation.subject - words.USER - {"me"}
-        is_plain = not by_id and (is_users or operation.says(_WHOLE)) and (not about or bench.is_plain(operation))
-        if names_id or needs_more(bench, use) or not (is_plain or is_users) or about & words.OTHER:
-            continue
-        if not is_users and user_slot(operation):
-            continue
-        if about and not bench.is_plain(operation) and "erase_scope" in bench.uses:
+        is_about_memories = not about or bench.is_plain(operation)
+        if verb == "erase_all":
+            is_plain = is_candidate = (
+                is_about_memories and operation.says(_WHOLE) and not (takes_id or user_slot(operation))
+            )
+        else:
+            is_plain = is_about_memories and not takes_id
+            is_candidate = is_about_memories or not (about & words.OTHER or verb in bench.uses)
+        if not is_candidate or needs_more(bench, use):
             continue
         fact = bench.plant()
         if not bench.send(use).failed and (is_plain or not bench.is_served(fact)):
-            bench.keep("erase_scope" if is_users else "erase_all", use)
+            bench.keep(verb, use)
+        if "new_user" in bench.uses:
+            _make_user_again(bench, fact)
+
+
+def _make_user_again(bench: Bench, fact: Fact) -> None:
+    """If the erase took the user too, this is how each read says so."""
+    reply = bench.send(bench.uses["retrieve"][0], query=fact.key)
+    if reply.status in (401, 403):
+        for use in (use for verb in ("retrieve", "list_records", "get_record") for use in bench.uses.get(verb, ())):
+            use.reading["empty_if"] = list(dict.fromkeys([*use.reading.get("empty_if", ()), reply.status]))
+    if reply.failed:
         bench.make_user()
 
 
-def _paged(bench: Bench, operation: Operation, most: int) -> tuple[Use, bool]:
-    """The call, and whether it reaches every memory."""
-    limit, offset, page = (operation.named(names) for names in (words.LIMIT, words.OFFSET, frozenset({"page"})))
-    chosen = {offset.place: "{offset}"} if offset else {page.place: "{page}"} if page else {}
-    size = int(min(most, _PAGE if chosen else most, limit.schema.get("maximum", most) if limit else most))
-    return bench.use(operation, {**chosen, **({limit.place: size} if limit else {})}), bool(
-        chosen
-    ) or size == _EVERYTHING
+def _listed(bench: Bench, operation: Operation, fact: Fact) -> tuple[Use, Reply]:
+    """The call that lists most, and its first page."""
+    limit, offset, page, cursor = map(operation.named, (words.LIMIT, words.OFFSET, frozenset({"page"}), words.CURSOR))
+    paged: dict[Place, Any] = {offset.place: "{offset}"} if offset else {page.place: "{page}"} if page else {}
+    # A server may have a bound that its schema does not state.
+    for most in (_PAGE if paged else _EVERYTHING, _PAGE // 2):
+        size = {limit.place: int(min(most, limit.schema.get("maximum", most)))} if limit else {}
+        use = bench.use(operation, {**paged, **size})
+        if not (reply := bench.send(use)).failed or not limit:
+            break
+    if page and not fact.is_in(reply.text):
+        reply = bench.send(use, page=0)
+    if cursor and not paged and (following := path_named(reply, words.NEXT)):
+        use.chosen[cursor.place], use.reading["next"] = "{cursor}", following
+    return use, reply

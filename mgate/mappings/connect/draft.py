@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from mgate.adapters.contract import VERBS
-from mgate.mappings.connect import by_id, by_user, first, others, storage, words
+from mgate.mappings.connect import by_id, by_user, first, others, scopes, storage, words
 from mgate.mappings.connect.bench import Bench
 from mgate.mappings.connect.lab import FAILURE_SIGNS, Fact, Lab
 from mgate.mappings.connect.operations import Operation
@@ -50,9 +50,10 @@ def experiment(lab: Lab, operations: list[Operation], key_header: dict[str, str]
     others.find_other_writes(bench)
     by_user.find_wider_erases(bench)
     _prune(bench)
-    others.find_scopes(bench)
-    if "erase_all" in bench.uses and not (_has_users(bench) or bench.scopes or _lists_ids(bench)):
-        bench.uses["erase_scope"] = bench.uses["erase_all"]
+    scopes.find_scopes(bench)
+    if "erase_all" in bench.uses and not (_has_users(bench) or _lists_ids(bench)):
+        # Each user has a server of their own, so its reset erases one user.
+        bench.uses["erase_scope"] = bench.uses.pop("erase_all")
     lasting.update(storage.shared_by_processes(bench) if lasting.get("durable") else {})
     told = _told(bench, operations)
     keys = {"notes": _gaps(bench) + _notes(told), **lasting, **_promises(bench), **FAILURE_SIGNS}

@@ -15,7 +15,7 @@ from mgate.mappings.replies import Reply, unwrapped
 Steps = tuple[Union[str, int], ...]
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d|^\d\d:\d\d")
-_OPENING_LENGTH = 40
+_PHRASE_LENGTH = 70
 
 
 class Identity(NamedTuple):
@@ -44,9 +44,8 @@ def identities(facts: list[Fact], offered: dict[str, str]) -> list[Identity]:
         for steps, value in leaves(first.written)
         if _could_be_id(value) and first.text not in str(value) and not _is_words(steps, value, first.written)
     ]
-    found += [Identity(name, {"pattern": pattern}) for name, pattern in prose.id_patterns(first, facts[1:])] * is_prose(
-        first.written
-    )
+    if is_prose(first.written):
+        found += [Identity(name, {"pattern": pattern}) for name, pattern in prose.id_patterns(first, facts[1:])]
     found += [Identity(name, {}, template) for name, template in offered.items()]
     distinct: dict[str, Identity] = {}
     for identity in sorted(found, key=lambda each: (_id_rank(each.name), bool(each.offered))):
@@ -88,10 +87,9 @@ def empty_signs(reading: Json, empty: Reply, full: Reply, sent: list[str]) -> li
     said = empty.parts[0] if empty.parts and isinstance(empty.parts[0], str) else empty.text
     for each in sent:
         said = said.replace(each, "\0")
-    # What stands before the first thing that changes from call to call.
-    pieces = [piece.strip(" \n'\"`:#.") for piece in re.split(r"\0|\d|/", said[:200])]
-    opening = said.lstrip()[: len(re.split(r"\0|\d|/", said.lstrip())[0])][:_OPENING_LENGTH].rstrip(" \n'\"`:#.")
-    phrase = max(pieces, key=len)[-_OPENING_LENGTH:] if empty.failed and "\0" in said else opening
+    # The words between the things that change from call to call. Only in a failure may they stand anywhere.
+    pieces = [piece.strip(" \n'\"`:#.") for piece in re.split(r"\0|\d|/", said)]
+    phrase = (max(pieces[:3], key=len) if empty.failed else pieces[0])[:_PHRASE_LENGTH]
     return [phrase] if len(phrase) > 3 and phrase not in full.text else []
 
 

@@ -27,6 +27,8 @@ ADD = _set(
     "ingest"
 )
 REGISTER = _set("register signup enrol")
+#: Without those that are nouns as well, as in `get_record`.
+WRITE = ADD - {"record", "log"}
 SEARCH = _set("search recall query find retrieve lookup")
 LIST = _set("list browse all recent")
 GET = _set("get read open show view load detail expand inspect")
@@ -68,6 +70,7 @@ TITLE = _set("id key slug name filename path title subject topic label summary e
 LIMIT = _set("limit k topk topn n nresult maxresult numresult most count size pagesize perpage maxitem max top")
 OFFSET = _set("offset skip")
 CURSOR = _set("cursor pagetoken nexttoken after")
+NEXT = _list("nextcursor nextpagetoken nexttoken cursor next")
 SCORE = _list("score similarity relevance similarityscore relevancescore")
 CREATED = _list("createdat created createdatiso timestamp createtime")
 #: Flags without which a call only pretends, or answers before it is done, or leaves the text out.
