@@ -34,8 +34,6 @@ T = TypeVar("T")
 Within = Optional[dict[str, str]]
 Way = Optional[str]
 
-_NO_USERS = "the server has no users, so mgate runs a separate one for each; what keeps them apart is not the server"
-
 
 class MappedAdapter(MemoryAdapter):
     """It has the verbs that its mapping has. `setup` takes the others away."""
@@ -229,8 +227,6 @@ class MappedAdapter(MemoryAdapter):
             require_shared_store(self, "a server that is already running")
         elif not self.disposable:
             require_shared_store(self, 'a server whose mapping does not say "disposable": true')
-        if self.store_per_user:
-            self.abstains = {**self.abstains, "isolation": _NO_USERS, "bystanders": _NO_USERS}
         self.settings = {
             **mapping.attributes.get("settings", {}),
             "calls_digest": _digest_of_calls(mapping),
