@@ -232,6 +232,14 @@ class ExportLeavesOut:
         return [{field: note[field] for field in FIELDS} for note in notes]
 
 
+@rule("handoff", "expired")
+class ImportDropsMarks:
+    def export_memories(self, *, user_id):
+        notes = [note for note in self.owned(user_id) if not self.expired(note, "export")]
+        bare = {"superseded": 0, "source": None, "trust": 1}
+        return [{**{field: note[field] for field in FIELDS}, **(bare if self.is_hit(note) else {})} for note in notes]
+
+
 def mutants(count):
     """Every rule with every `count` traits for which it can be broken: (gate, rule, traits)."""
     return [
