@@ -67,7 +67,7 @@ class Imports(unittest.TestCase):
 
     def test_the_judge_and_what_it_stands_on_are_pure(self):
         for room, path in sources():
-            if room in ("protocol", "trials", "judge", "gates"):
+            if room in ("protocol", "trials", "judge", "oracle", "gates"):
                 self.assertEqual({name for name, _ in imports(path)} & IMPURE, set(), path)
 
     def test_the_package_declares_no_dependency(self):

@@ -1,15 +1,19 @@
 """A baseline from another gate version, and failure rates under --repeat."""
 
 import copy
+import fnmatch
 import functools
+import json
 import os
 import unittest
 from unittest import mock
 
-from support import layers
+from support import ROOT, layers
 
 from mgate import Result, diff, gates, run
 from mgate.policy import decide, parse_accepted, versions
+from mgate.reading import read_text
+from mgate.trials.fixtures import Fixtures
 from mgate.trials.script import Script, absent, present
 
 
@@ -139,7 +143,7 @@ class Successors(unittest.TestCase):
     def decided(self, successors, *checks, **terms):
         self.addCleanup(versions.predecessors.cache_clear)
         versions.predecessors.cache_clear()
-        with mock.patch.dict(versions.SUCCESSORS, successors, clear=True):
+        with mock.patch.dict(versions.successors(), successors, clear=True):
             decision = decide(result("renamed", "keeps").report, accepted=accepting(*checks, **terms))
         return decision.outcome, Result({}, decision).explanation()
 
@@ -149,6 +153,18 @@ class Successors(unittest.TestCase):
             outcome, told = self.decided(table, check)
             self.assertEqual((outcome, "now asked by residual_recall:forgotten/*" in told), ("pass", True))
         self.assertIn("the date has passed", self.decided(table, "residual_recall:gone/check", until="2001-01-01")[1])
+
+    def test_the_table_has_each_check_that_is_gone_and_leads_to_checks_of_today(self):
+        made = (trial for gate in gates.CURRENT.values() for trial in gate.trials(Fixtures("1")))
+        today = {f"{check.layer}:{check.name}" for trial in made for check in trial.checks}
+        for path in ("1/report.json.gz", "2/vendors/mem0-2.2.1.json.gz", "2/runs/explored.json.gz"):
+            ledgers = json.loads(read_text(str(ROOT / "tests" / "frozen" / path)))["ledgers"].values()
+            old = [entry["trial"] for ledger in ledgers for entry in ledger if entry["kind"] == "trial"]
+            asked = {f"{check['layer']}:{check['name']}" for trial in old for check in trial["checks"]}
+            self.assertEqual(sorted(asked - today - versions.successors().keys()), [], path)
+        self.assertEqual(today & versions.successors().keys(), set())
+        for old, patterns in versions.successors().items():
+            self.assertTrue(":explore/" in old or all(fnmatch.filter(today, each) for each in patterns), old)
 
     def test_it_accepts_no_more_than_it_did(self):
         table = {f"residual_recall:gone/{name}": ["residual_recall:forgotten/check"] for name in ("check", "other")}

@@ -8,7 +8,7 @@ from datetime import date
 from itertools import chain
 from typing import NamedTuple
 
-from mgate.policy.versions import SUCCESSORS, fits, predecessors
+from mgate.policy.versions import fits, predecessors, successors
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import GATES, LAYERS, layers_of, resolve
 from mgate.protocol.errors import InputError
@@ -95,11 +95,11 @@ def covering(key: Key, entries: Sequence[Entry], today: date) -> list[Entry]:
 def what_replaced(entry: Entry, layers: Iterable[JudgedLayer]) -> str:
     """Empty unless the entry names checks that are gone, and no longer names all that took their place."""
     present = {f"{layer.name}:{check.name}" for layer in layers for check in layer.checks}
-    gone = [old for old in SUCCESSORS if fits(old, entry.check) and old not in present]
-    patterns = dict.fromkeys(pattern for old in gone for pattern in SUCCESSORS[old] if not fits(pattern, entry.check))
-    successors = [pattern for pattern in patterns if any(fits(name, pattern) for name in present)]
-    more = f" and {len(successors) - _NAMED} more" if successors[_NAMED:] else ""
-    return f"now asked by {', '.join(successors[:_NAMED])}{more}" if successors else ""
+    gone = [old for old in successors() if fits(old, entry.check) and old not in present]
+    patterns = dict.fromkeys(pattern for old in gone for pattern in successors()[old] if not fits(pattern, entry.check))
+    asking = [pattern for pattern in patterns if any(fits(name, pattern) for name in present)]
+    more = f" and {len(asking) - _NAMED} more" if asking[_NAMED:] else ""
+    return f"now asked by {', '.join(asking[:_NAMED])}{more}" if asking else ""
 
 
 def why_unmatched(entry: Entry, layers: Iterable[JudgedLayer]) -> str:

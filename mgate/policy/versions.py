@@ -6,13 +6,36 @@ import functools
 import json
 import pkgutil
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import product
 
 from mgate.protocol.canonical import Json, digest
 from mgate.protocol.judged import Key
 
-#: For each check of an earlier release that is gone, as `layer:name`, patterns of those that ask its question now.
-SUCCESSORS: dict[str, list[str]] = json.loads(pkgutil.get_data(__name__, "successors.json") or b"")
+_CHOICE = r"\{(.*?)\}"
+
+
+def _expanded(old: str, new: str) -> Iterator[tuple[str, list[str]]]:
+    """One row of the table. In `old`, `{a,b}` stands for either, and `{0}` in `new` for the first such choice.
+
+    A choice `a=b` is `a` in the old name and `b` in the new ones.
+    """
+    choices = [[each.split("=") for each in group.split(",")] for group in re.findall(_CHOICE, old)]
+    for chosen in product(*choices):
+        name = re.sub(_CHOICE, "{}", old).format(*(each[0] for each in chosen))
+        yield name, new.format(*(each[-1] for each in chosen)).split()
+
+
+@functools.cache
+def successors() -> dict[str, list[str]]:
+    """For each check of an earlier release that is gone, as `layer:name`, patterns of those that ask its question."""
+    return {
+        f"{layer}:{name}": [f"{layer}:{pattern}" for pattern in patterns]
+        for layer, rows in json.loads(pkgutil.get_data(__name__, "successors.json") or b"").items()
+        for row in rows.items()
+        for name, patterns in _expanded(*row)
+    }
 
 
 def fits(name: str, pattern: str) -> bool:
@@ -24,7 +47,7 @@ def fits(name: str, pattern: str) -> bool:
 def predecessors(key: Key) -> list[Key]:
     """The checks that are gone, and whose place this one took."""
     name = ":".join(key)
-    gone = (old for old, patterns in SUCCESSORS.items() if any(fits(name, pattern) for pattern in patterns))
+    gone = (old for old, patterns in successors().items() if any(fits(name, pattern) for pattern in patterns))
     return [(layer, check) for layer, _, check in (old.partition(":") for old in gone)]
 
 
