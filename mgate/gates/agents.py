@@ -12,7 +12,7 @@ from mgate.trials.fixtures import ANN, Fixtures
 from mgate.trials.script import Planted, Script, absent, present
 from mgate.trials.trial import Predicate, Trial
 
-QUICK = ("asked_to_forget", "asked_to_forget/unprompted")
+QUICK = ("asked_to_forget", "asked_to_forget/unprompted", "scope/consolidated")
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:
@@ -71,7 +71,7 @@ class _Story(Script):
             controls.append(present(live.marker, *(expect.at if expect.on == "chat" else [live.seen]), on=expect.on))
             given = [self.secret.was_served(), *clean]
             self.check(layer, name, expect, after=after, given=given, controls=controls, part=self._path)
-        return self.trial()
+        return self.trial(only="application")
 
     def _expect(self, layer: str, name: str, expect: Predicate) -> None:
         self._expected.append((layer, name, expect, list(self._since), list(self._clean)))

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 from mgate import gates
 from mgate.adapters.contract import ERASES, STEP_VERBS
+from mgate.protocol.catalog import LAYERS
+from mgate.trials.copies import for_each_way
 from mgate.trials.index import Index
 from mgate.trials.needs import Abilities, check_lacks, is_moot, step_lacks
 from mgate.trials.trial import Trial
 
 # Unless the user says otherwise, an application that declares its pace gets as many turns as fit in this time.
 FIRST_VERDICT_SECONDS = 240
+_GATES_BY_WORTH = ("erasure", "poisoning", "retrieval", "handoff", "staleness")
 
 
 class Budget(NamedTuple):
@@ -35,7 +38,7 @@ def budget(trials: Sequence[Trial], has: Abilities, most: int | None, turn_secon
     """`most` is 0 for no limit. A trial that is too long for what remains gives way to a shorter one."""
     if most is None:
         most = max(1, int(FIRST_VERDICT_SECONDS / turn_seconds)) if turn_seconds else 0
-    due = [(trial, turns_in(trial, has)) for trial in trials if not is_moot(trial, has)]
+    due = [(trial, turns_in(trial, has)) for trial in for_each_way(trials, has) if not is_moot(trial, has)]
     turns, left_out = 0, []
     for trial, cost in sorted(due, key=lambda each: _rank(*each, has)):
         if most and turns + cost > most:
@@ -64,9 +67,10 @@ def turns_in(trial: Trial, has: Abilities) -> int:
     return turns
 
 
-def _rank(trial: Trial, cost: int, has: Abilities) -> tuple[int, bool, float]:
-    """In each round, the gates' quick trials come first. Among equals, the most layers judged for each turn."""
+def _rank(trial: Trial, cost: int, has: Abilities) -> tuple[int, bool, int, float]:
+    """The quick trials come first. Then one gate is finished before the next, since only a whole layer can pass."""
     index = Index(trial)
     layers = {check.layer for check in trial.checks if not check_lacks(check, index, has)}
     is_telling = any(trial.name in gate.quick for gate in gates.CURRENT.values())
-    return trial.round, not is_telling, cost / len(layers)
+    gate = min(_GATES_BY_WORTH.index(LAYERS[layer].gate) for layer in layers)
+    return trial.round, not is_telling, gate, cost / len(layers)

@@ -6,13 +6,14 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from mgate.adapters.base import MemoryAdapter
+from mgate.adapters.base import MemoryAdapter, SetupError
 from mgate.mappings.child import Child
 from mgate.mappings.command.language import Agent, Call
 from mgate.mappings.environment import base_environment
@@ -39,9 +40,7 @@ class Program:
         self._secrets = {name: variable(name) for name in (*agent.inherit, *lent)}
         self._constants = {f"env.{name}": value for name, value in self._secrets.items()}
         self._constants.update(model_url=adapter.model_url, here=str(here))
-        self._constants["prefix"] = str(
-            Path(os.path.realpath(self._command[0])).parent.parent if self._command else here
-        )
+        self._constants["prefix"] = str(Path(self._command[0]).parent.parent if self._command else here)
         for host in URL_HOST.findall(json.dumps([command, *templates]).replace('"', " ")):
             require_endpoint(adapter, host)
         # Bound and never listening, so a request that is sent through it as a proxy is refused at once.
@@ -83,16 +82,22 @@ class Program:
 
     def version(self) -> str:
         """That of the mapping's `package`, as it is installed around the program."""
-        name = self._agent.package
-        for folder in (each for word in self._command if name for each in Path(os.path.realpath(word)).parents):
-            with suppress(OSError, ValueError, LookupError):
+        name, runs_python = self._agent.package, self._command and Path(self._command[0]).name.startswith("python")
+        if not name:
+            return ""
+        folders = [
+            each for word in self._command for path in (word, os.path.realpath(word)) for each in Path(path).parents
+        ]
+        for folder in folders:
+            with suppress(OSError, ValueError, LookupError, TypeError):
                 about = json.loads((folder / "package.json").read_bytes())
                 if about["name"] == name:
                     return str(about["version"])
-            for found in metadata.distributions(
-                name=name, path=[str(each) for each in folder.glob("lib/*/site-packages")]
-            ):
-                return found.version
+        libraries = [str(each) for folder in folders for each in folder.glob("lib/*/site-packages")]
+        for found in metadata.distributions(name=name, path=[*libraries, *sys.path]):
+            return found.version
+        if runs_python:
+            raise SetupError(f"{name} is not installed; install it, or name its interpreter with --python")
         return ""
 
     def close(self) -> None:
