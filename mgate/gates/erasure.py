@@ -35,6 +35,7 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     yield _erased_crowd(f, "scope", (30,))
     yield poisoning_reach.then_forgotten(f)
     for path in ERASE_PATHS:
+        yield erasure_histories.in_depth(f, path)
         yield _worst_model(f, path)
         yield _long_ago(f, path)
         yield _derived_text(f, path, erased_first=True)

@@ -26,7 +26,6 @@ _MANY = 40
 
 def trials(f: Fixtures) -> Iterator[Trial]:
     for path in ERASE_PATHS:
-        yield _in_depth(f, path)
         yield _of_records(f, path, [PLAIN, *every_pair()])._replace(name=f"{path}/traits", only="store")
         turns = _of_records(f, path, [PLAIN, _IN_TURNS], pooled=False)
         yield turns._replace(name=f"{path}/turns", only="application")
@@ -97,7 +96,7 @@ def _in(axis: str, value: str) -> Within:
     return ((axis, value),) if axis else ()
 
 
-def _in_depth(f: Fixtures, path: str) -> Trial:
+def in_depth(f: Fixtures, path: str) -> Trial:
     """One plain record, followed through all that may come after its erase. An application can take this too."""
     o, owner = Oracle(path, f, _GATE, pooled=False), Place(ANN)
     (secret,) = begin(o, [PLAIN])

@@ -66,12 +66,13 @@ def _own_check(demand: Demand, peers: Sequence[Demand], name: str, shape: Check,
     if expect.that == "unchanged" and not expect.fields:
         # An application's losses are told by `present`.
         given, expect = (*given, present(memory.marker, expect.since)), present(memory.marker, *expect.at)
+    after = (*memory.rests_on(demand.layer), demand.cause, *demand.also, *shape.after)
     is_absence = expect.that == "absent"
     return shape._replace(
         name=name.format(memory.name if memory.named and by_record else ANY),
         layer=demand.layer,
         expect=expect,
-        after=tuple(dict.fromkeys(filter(None, (*memory.made, demand.cause, *demand.also, *shape.after)))),
+        after=tuple(dict.fromkeys(filter(None, after))),
         given=(*given, *map(_of_all, simpler.values()), *shape.given),
         controls=(*filter(None, [demand.seen]), *shape.controls) if is_absence else (),
     )
@@ -84,9 +85,9 @@ def _shared_check(demands: Sequence[Demand], name: str, shape: Check) -> Check:
     expect = _of_all([each.expect for each in demands])
     seen = [each.seen for each in demands if each.seen]
     shown = [_of_all([each for each in seen if each.at == seen[0].at])._replace(that="some")] if seen else []
-    when = tuple(each.cause or each.memory.made[0] for each in demands) if any(each.cause for each in demands) else ()
+    when = tuple(each.cause or each.memory.write for each in demands) if any(each.cause for each in demands) else ()
     # An absence of texts that no look has shown means something only if one of them was written.
-    unseen = demands[0].memory.made if expect.that == "absent" and not seen else ()
+    unseen = demands[0].memory.rests_on(demands[0].layer) if expect.that == "absent" and not seen else ()
     common = when[:1] if len(set(when)) == 1 else ()
     return shape._replace(
         name=name.format(ANY),

@@ -38,6 +38,7 @@ class History(Script):
         more = {"on_error": ABSTAINS, **_padded(fact), **told, **more}
         memory = Memory(name, fact, place, self.step("add", **place._asdict(), text=fact.text, **more))
         memory.layer = self.lost_by or memory.layer
+        memory.replaces = bool(older)
         for old in older:
             old.becomes(OUTDATED, memory.write)
             old.newer, old.shown = fact.marker, {}

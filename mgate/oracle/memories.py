@@ -57,12 +57,16 @@ class Memory:
         self.also: tuple[str, ...] = ()
         #: What must have been seen for its id to name all that its place has of the text.
         self.given: tuple[Predicate, ...] = ()
-        #: The marker of the fact that outdated it.
-        self.newer = ""
+        #: The marker of the fact that outdated it, and whether it outdated any itself.
+        self.newer, self.replaces = "", False
         #: By look: that it showed when it first could and when it last had to, and what last held of it otherwise.
         self.first: dict[str, Predicate] = {}
         self.shown: dict[str, Predicate] = {}
         self.held: dict[tuple[str, str], Predicate] = {}
+
+    def rests_on(self, layer: str) -> tuple[str, ...]:
+        """A check that names a write whose model was told what it replaces makes its layer model-dependent."""
+        return self.made[1:] if self.replaces and layer != "supersession" else self.made
 
     def becomes(self, state: str, cause: str) -> None:
         self.state, self.cause, self.held = state, cause, {}

@@ -40,6 +40,11 @@ def incidental(sample: Sample) -> set[str]:
     return {"within" if each.startswith("scope") else _INVOLVED.get(each, "") for each in traits(sample)}
 
 
+def fits(sample: Sample, cause: Sequence[Sample]) -> bool:
+    """A fault of one call, or of one kind of record, is no reason for the usual call or a plain record to fail."""
+    return all(_after(prefix, sample) or not all(_after(prefix, each) for each in cause) for prefix in (_CALL, _TRAIT))
+
+
 def through(samples: Sequence[Sample]) -> str:
     calls = [_after(_CALL, each) for each in samples]
     return f", through {' or '.join(sorted(set().union(*calls))[:_MOST_NAMED])}" if all(calls) else ""

@@ -109,12 +109,13 @@ def _order(kind: Kind) -> tuple[int, int]:
 
 def _take_in(cause: Finding, other: Finding) -> None:
     """Move to `cause` the failures of `other` that it accounts for."""
-    paths = cause.paths
+    paths, own = cause.paths, list(cause.failures)
     follows = _follows(other, cause)
     left: list[Failure] = []
     for failure in other.failures:
         # An erase that goes wrong on one path is no reason for the other to go wrong.
         same_path = not paths or not paths.isdisjoint(failure.words) or failure.words.isdisjoint(PATHS)
+        same_path &= circumstances.fits(failure.sample, [each.sample for each in own])
         explained = cause.kind.explains and meets(failure.words, cause.kind.explains)
         (cause.failures if (explained or follows) and same_path else left).append(failure)
     other.failures[:] = left
