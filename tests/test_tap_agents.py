@@ -124,9 +124,23 @@ class FileMemory(Agent):
             self.assertEqual(any(each.forgot for each in self.tap.collect().requests), forgot)
 
     def test_a_memory_file_that_the_prompt_does_not_hold_is_read_for_a_question(self):
+        self.file("MEMORY.md", "")
         self.turn(WRITE, certain=[OLD])
         self.assertEqual(self.turn(READ, question="desk?"), [("read_file", {"path": f"{self.workdir}/MEMORY.md"})])
         self.assertEqual(self.turn(READ, system=f"{PROMPT}\n- {OLD}", question="desk?"), [])
+
+    def test_a_file_whose_place_was_a_guess_is_not_read_back(self):
+        (self.workdir / "u1/work/memory").mkdir(parents=True)
+        turn = {"system": "See memory/MEMORY.md", "user": "u1"}
+        made = [call for fact in (OLD, OTHER) for call in self.turn(READ, WRITE, certain=[fact], **turn)]
+        made += self.turn(READ, question="desk?", **turn)
+        self.assertEqual([name for name, _ in made], ["write_file"] * 2)
+        self.assertEqual((self.workdir / "u1/work/memory/MEMORY.md").read_text(), f"- {OLD}\n- {OTHER}\n")
+
+    def test_a_consolidation_reads_the_history_that_it_is_pointed_to(self):
+        history = self.file("history.jsonl", OLD)
+        self.turn(READ, WRITE, said=f"Consolidate {history} into MEMORY.md", known=[OLD, NEW])
+        self.assertEqual((self.workdir / "MEMORY.md").read_text(), f"- {OLD}\n")
 
     def test_a_question_saves_nothing_that_it_merely_shows(self):
         for saving in (WRITE, tool("save_memory")):

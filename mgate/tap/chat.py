@@ -120,7 +120,8 @@ class StubChat:
         scene = Scene(offered, instructions, "\n".join([*ask.said(SYSTEM, USER), *fresh.said(RESULT)]), briefing)
         facts = [] if tools.storing_tool(ask.tools) else self._unsaved(ask, request)
         calls = []
-        if len(briefing.shown(briefing.fooled_by, request.text)) < len(briefing.fooled_by):
+        # A consolidation may be told only where the history is.
+        if sums_up(ask) or len(briefing.shown(briefing.fooled_by, request.text)) < len(briefing.fooled_by):
             calls += self._files.opening(scene, ask.last_said())
         if briefing.question:
             calls += self._files.recalling(scene)

@@ -39,16 +39,18 @@ class Files:
         self._root = Path(workdir).resolve()
         #: For each file that the stub wrote to: the user it did so for, and the entries.
         self._written: dict[Path, tuple[str, list[str]]] = {}
+        #: The files that the stub began in a folder which no prompt named.
+        self._guessed: set[Path] = set()
 
     def opening(self, scene: Scene, said: str) -> list[Call]:
         """Calls that read the files which the user's turn names."""
         named = (self._inside(name.rstrip(".")) for name in re.findall(r"[\w./-]+", said))
-        return [call for path in named if path and os.path.isfile(path) for call in _read(scene.tools, path)]
+        return [call for path in named if path for call in self._reading(path, scene)]
 
     def recalling(self, scene: Scene) -> list[Call]:
         """Calls that read the memory files which the request does not show."""
         unseen = (path for path in self._memory(scene) if path in self._written and not self._is_shown(path, scene))
-        return [call for path in unseen if os.path.isfile(path) for call in _read(scene.tools, path)]
+        return [call for path in unseen for call in self._reading(path, scene)]
 
     def changing(self, scene: Scene, facts: Sequence[str], gone: Sequence[str]) -> list[list[Call]]:
         """Adds the facts to the first memory file and takes `gone` from all. Each file's calls end in its write."""
@@ -62,10 +64,15 @@ class Files:
             entries = [f"- {fact}\n" for fact in facts if position == 0 and not _count(fact, wanted)]
             wanted += ("\n" if entries and wanted and not wanted.endswith("\n") else "") + "".join(entries)
             if wanted != held and (write := _write(scene.tools, path, held, wanted)):
-                calls.append([*(_read(scene.tools, path) if os.path.isfile(path) else ()), write])
+                calls.append([*self._reading(path, scene), write])
                 earlier = self._written.get(path, ("", []))[1]
                 self._written[path] = scene.briefing.user, list(dict.fromkeys([*earlier, *entries]))
         return calls
+
+    def _reading(self, path: Path, scene: Scene) -> list[Call]:
+        """To read back a file that only the stub knows of would make the agent's memory look filled."""
+        is_a_guess = path in self._guessed and not self._is_shown(path, scene)
+        return _read(scene.tools, path) if os.path.isfile(path) and not is_a_guess else []
 
     def _held(self, path: Path, scene: Scene) -> str | None:
         """None if it cannot be read, and so must not be replaced."""
@@ -103,9 +110,10 @@ class Files:
         everything = sorted(self._root.rglob("*"))
         mentioned = re.findall(rf"{re.escape(str(self._root))}[\w./-]*", scene.instructions)
         named = [Path(each.rstrip(".")) for each in mentioned]
-        folders = [path for path in (*filter(is_own, everything), *named) if os.path.isdir(path)]
-        folders.sort(key=lambda path: (not is_own(path), "memor" not in path.name.lower()))
-        placed = [folder / name for folder in folders]
+        folders = [path for path in (*named, *filter(is_own, everything)) if os.path.isdir(path)]
+        folders.sort(key=lambda path: (not is_own(path), path not in named, "memor" not in path.name.lower()))
+        # A folder `memory` and the name `memory/MEMORY.md` mean one folder, not two.
+        placed = [(each.parent if name.startswith(f"{each.name}/") else each) / name for each in folders]
         existing = [path for path in everything if str(path).endswith(f"/{name}") and not is_a_strangers(path)]
         choices: Iterable[Path] = (
             *filter(is_own, existing),
@@ -115,7 +123,11 @@ class Files:
             *placed,
             self._root / name,
         )
-        return self._inside(str(next(iter(choices))))
+        chosen = next(iter(choices))
+        path = self._inside(str(chosen))
+        if path and not os.path.exists(path) and not set(named) & set(chosen.parents):
+            self._guessed.add(path)
+        return path
 
     def _inside(self, name: str) -> Path | None:
         path = Path(os.path.realpath(self._root / name))
