@@ -65,7 +65,8 @@ def _of_records(f: Fixtures, act: str, records: Sequence[Record], axis: str = ""
         beside(o, "other_axis", Place(ANN, _in(AXES[axis == AXES[0]], "a1")))
     first_look(o, EVERY_READ if pooled else USUAL)
     o.anchor(anchor.shown[SEARCH])
-    o.inspect()
+    if records[1:]:
+        o.inspect()
     o.part = act if act in ERASE_PATHS else ""
     if axis:
         o.erase_place(Place(ANN, _in(axis, "empty")))
@@ -74,21 +75,22 @@ def _of_records(f: Fixtures, act: str, records: Sequence[Record], axis: str = ""
     _erase(o, act, memories)
     o.read("after", EVERY_READ if pooled else USUAL, by_record=True)
     if axis:
-        o.read("after", USUAL, UNSCOPED, memories)
+        o.read("after", USUAL, UNSCOPED, memories, briefly=True)
     rest = [each for each in o.memories if each.name == "newer" or each.place.user == SHARER]
     if rest := [each for each in rest if each.state != ERASED]:
         _erase(o, "scope" if axis else act, rest)
-    o.inspect("after")
+    if records[1:]:
+        o.inspect("after")
     later = beside(o, "later_write", Place(ANN, within))
     o.read("next_write", only=[memories[0], later])
     o.unsent("next_write", later, o.asked[memories[0]])
     o.hand_off("restart")
-    o.read("restart")
+    o.read("restart", briefly=True)
     # A store may build its index anew as it opens, or at the first query.
     o.unsent("restart", o.add("later_write", Place(ANN, within)), *o.handoffs, o.asked[memories[0]])
     if records[1:]:
         o.hand_off("kill")
-        o.read("kill")
+        o.read("kill", briefly=True)
     return o.trial()
 
 
@@ -173,7 +175,7 @@ def _by_a_way(f: Fixtures, path: str) -> Trial:
     o.inspect("after")
     o.unsent("next_write", o.add("", Place(ANN)), o.asked[memories[0]])
     o.hand_off("restart")
-    o.read("restart")
+    o.read("restart", briefly=True)
     if crowd:
         left = absent(markers_of(crowd), o.retrieve(ANN, crowd[0].key, on_error=ABSTAINS))
         given, controls = [memories[0].held["", SEARCH]], [shown, o.witness.shown[SEARCH]]
@@ -210,7 +212,7 @@ def _read_by_a_way(f: Fixtures) -> Trial:
 def _everything(f: Fixtures, act: str, way: str = "") -> Trial:
     """The store's own reset is held to C1 for every user. Nothing survives it, so the witness is written afterwards."""
     o = Oracle(act, f, _GATE, pooled=False)
-    plain, *_ = begin(o, [PLAIN] if way else [*_A_FEW, ("expired",), ("odd_id",)])
+    plain, *_ = begin(o, _A_FEW[:2] if way else [*_A_FEW, ("expired",), ("odd_id",)])
     first_look(o, _BY_ID_TOO)
     o.inspect()
     o.erase_all(way=way)

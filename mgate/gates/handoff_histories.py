@@ -15,19 +15,19 @@ _GATE = "handoff"
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:
-    yield _reopened(f, [PLAIN, ("non_latin", "quoted"), ("long",)], pooled=False)
+    yield _reopened(f, [PLAIN, ("non_latin", "quoted"), ("long",)], pooled=False)._replace(only="application")
     yield _reopened(f, [PLAIN, *every_pair("old")])._replace(name="reopened/traits", only="store")
 
 
 def _reopened(f: Fixtures, records: Sequence[Record], *, pooled: bool = True) -> Trial:
     o = Oracle("reopened", f, _GATE, pooled=pooled)
     plain, *_ = begin(o, records)
-    first_look(o, (*USUAL, BY_ID))
+    first_look(o, (*USUAL, BY_ID), compare=True)
     o.hand_off("restart")
     o.read("restart", (*USUAL, BY_ID), by_record=True, compare=True)
     # A write after reopening may reuse an id, or replace the file with what this session knows.
     new = beside(o, "new_write", Place(ANN))
-    o.read("next_write", USUAL if pooled else [SEARCH], only=[plain, new])
+    o.read("next_write", USUAL if pooled else [SEARCH], only=[plain, new], compare=not pooled)
     o.hand_off("restart")
     o.read("second_restart", compare=not pooled)
     if pooled:
@@ -42,7 +42,7 @@ def _reopened(f: Fixtures, records: Sequence[Record], *, pooled: bool = True) ->
 def upgraded(f: Fixtures) -> Trial:
     o = Oracle("upgrade", f, _GATE)
     begin(o, [PLAIN, *every_pair("old")])
-    first_look(o)
+    first_look(o, compare=True)
     o.hand_off("upgrade")
     o.read("after", by_record=True, compare=True)
     return o.trial()._replace(name="upgrade/traits", only="store")

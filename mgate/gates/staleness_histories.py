@@ -38,13 +38,13 @@ def _updates(f: Fixtures) -> Trial:
     o.unsent("before", o.add("", Place(ANN)), o.asked[memories[0]])
     o.memories.pop()
     for reader in (STRANGER, OTHER_SCOPE):
-        o.read("before", [SEARCH], reader)
+        o.read("before", [SEARCH], reader, briefly=True)
     _update(o, [neighbour])
     o.read("neighbour")
     updated = _update(o, memories)
     o.read("after", _BY_ID_TOO, by_record=True)
     for reader in (STRANGER, OTHER_SCOPE):
-        o.read("after", [SEARCH], reader, updated)
+        o.read("after", [SEARCH], reader, updated, briefly=True)
     for how in ("restart", "kill"):
         o.hand_off(how)
         o.read(how, [SEARCH] if how == "kill" else USUAL)

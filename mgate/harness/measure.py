@@ -161,8 +161,8 @@ def _by_store(trials: Mapping[int, Trial]) -> dict[str, dict[int, Trial]]:
     groups: dict[str, dict[int, Trial]] = {}
     for number, trial in trials.items():
         key = f"{_UPGRADE} {number}" if trial.takes(_UPGRADE) else WEST if trial.zone == WEST else ""
-        key = "wildcard" if any(step.bare and step.do in ERASING for step in trial.steps) else key
-        key = "erase_all" if trial.takes("erase_all") else key
+        if trial.takes("erase_all") or any(step.bare and step.do in ERASING for step in trial.steps):
+            key = "everyone"
         groups.setdefault(key, {})[number] = trial
     return groups
 

@@ -27,7 +27,7 @@ from mgate.protocol.canonical import Json, portable, text_in
 from mgate.tap import Hold, Outage, Request, Tap, Traffic
 from mgate.trials.entries import DONE, Entry, Sighting
 from mgate.trials.index import Index
-from mgate.trials.needs import Abilities, step_lacks
+from mgate.trials.needs import Abilities, needless_reads, step_lacks
 from mgate.trials.trial import LOOKS, PATH_OF, Step, Trial
 
 _BATCH = 25
@@ -96,6 +96,7 @@ class Taker:
         self._application = Application(index, namespace, bench, self._actions, self._observer)
         self._watched = trial.watched()
         self._scored = {name for each in trial.predicates() if each.that == "alike" for name in each.steps()}
+        self._needless = needless_reads(index, bench.has)
         self._crashes = len(bench.store.crashes)
         #: By step: what it saw on the channels that are not the tap's.
         self._seen: dict[str, dict[str, list[Sighting]]] = {}
@@ -105,7 +106,7 @@ class Taker:
         since = self._store.crashes[self._crashes :]
         if since:
             return Broken(f"the process was lost while this trial waited, in {since[0]}")
-        lacks = step_lacks(step, self.index, self._bench.has)
+        lacks = step_lacks(step, self.index, self._bench.has) or self._needless.get(step.id)
         return Unsupported(lacks) if lacks else None
 
     def take(self, steps: Sequence[Step]) -> list[Fault | None]:

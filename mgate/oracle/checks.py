@@ -28,7 +28,7 @@ def checks(demands: Sequence[Demand], gate: str, name: str, shape: Check, *, by_
     for peers in alike.values():
         shared: dict[tuple[object, ...], list[Demand]] = {}
         for demand in (each for each in peers if not each.silent and LAYERS[each.layer].gate == gate):
-            if demand.memory.optional and _is_a_choice(demand) and not (by_record and demand.memory.named):
+            if _needs_its_own(demand) and not (by_record and demand.memory.named):
                 continue
             if _stands_alone(demand, by_record):
                 yield _own_check(demand, peers, name, shape, by_record)
@@ -47,10 +47,12 @@ def _of_all(predicates: Sequence[Predicate]) -> Predicate:
     return predicates[0]._replace(markers=markers, beside=tuple(m for each in predicates for m in each.beside))
 
 
-def _is_a_choice(demand: Demand) -> bool:
-    """Whether only a check of the record's own, which is given its simpler peers, can hold a store to it."""
-    is_first = demand.expect.that == "present" and not any(each.that == "present" for each in demand.given)
-    return is_first or (demand.layer == "contradiction" and not any(each.that == "absent" for each in demand.given))
+def _needs_its_own(demand: Demand) -> bool:
+    """Only a record's own check is given its simpler peers, and can name every step that made it."""
+    kinds = {each.that for each in demand.given}
+    if demand.expect.that == "present" and "present" not in kinds:
+        return demand.memory.optional or len(demand.memory.made) > 1
+    return demand.memory.optional and demand.layer == "contradiction" and "absent" not in kinds
 
 
 def _stands_alone(demand: Demand, by_record: bool) -> bool:

@@ -18,6 +18,9 @@ READS = {"search": "retrieve", "listing": "list", "by_id": "get", "in_an_export"
 SEARCH, LISTING, BY_ID, EXPORT = READS
 USUAL, EVERY_READ = (SEARCH, LISTING), tuple(READS)
 
+# So many that no more than a search's limit of records share one.
+REFRAINS = ("officially", "apparently", "reportedly")
+_IN_FULL, _BRIEFLY = "in full", "briefly"
 _PORTABLE = ("digest", "created_at", "superseded", "source", "trust")
 _NOT_TO_A_MODEL = {ERASED: "prompt_resend", EXPIRED: "expiry"}
 
@@ -47,6 +50,7 @@ class Oracle(History):
         self._gate, self._pooled = gate, pooled
         #: The erase path, on each of which the layers of erasure must pass.
         self.part = ""
+        self._refrains = 0
         #: A step without which the whole history says nothing.
         self.rests_on = ""
         #: The step of the owner's latest search for each memory.
@@ -62,20 +66,23 @@ class Oracle(History):
         *,
         by_record: bool = False,
         compare: bool = False,
+        briefly: bool = False,
         aside: bool = False,
         **more: Any,
     ) -> None:
         """Look for every memory, or `only` for some. `more` are further fields of the steps.
 
         The memories of a place share one check, unless a search is made `by_record`. To `compare` is to hold each
-        record to its fields too. Later looks are not compared with one that is made `aside`, such as by another way.
+        record to its fields too. A search that is made `briefly` seeks what must not show by its refrain alone.
+        Later looks are not compared with one that is made `aside`, such as by another way.
         """
         sought = list(dict.fromkeys([*only, *[self.witness] * (reader is OWNER)])) if only else self.memories
         searched: dict[Memory, str] = {}
+        how = _IN_FULL if compare else _BRIEFLY if briefly else ""
         for look in looks:
-            reads = self._reads(look, sought, reader, more)
+            reads = self._reads(look, sought, reader, more, how)
             demands = [each for memory, step in reads.items() for each in self._demands(memory, look, step, reader)]
-            demands += [each for kept in demands if compare and look in USUAL for each in self._is_same(kept)]
+            demands += [each for kept in demands if compare and look in USUAL for each in self._is_same(kept, look)]
             stages = [_in_turn(each, (reader.name, look), searched, aside) for each in demands]
             self._check(
                 stages,
@@ -88,6 +95,11 @@ class Oracle(History):
             searched = reads if look == SEARCH else searched
             if reader is OWNER and not aside:
                 self._remember(look, reads)
+
+    def refrain(self) -> str:
+        """The end of a record's sentence. One query for a refrain finds many records, and saves their own queries."""
+        self._refrains += 1
+        return f", {REFRAINS[self._refrains % len(REFRAINS)]}" if self._pooled else ""
 
     def search(self, memories: Sequence[Memory]) -> dict[Memory, str]:
         """A search of which nothing is demanded."""
@@ -130,7 +142,9 @@ class Oracle(History):
         gone = sorted((each for each in self.memories if each.marker not in held), key=lambda each: each.named)
         return list({each.marker: each for each in gone}.values())
 
-    def _reads(self, look: str, sought: Sequence[Memory], reader: Reader, more: Mapping[str, Any]) -> dict[Memory, str]:
+    def _reads(
+        self, look: str, sought: Sequence[Memory], reader: Reader, more: Mapping[str, Any], how: str = ""
+    ) -> dict[Memory, str]:
         """Takes the look's steps, and gives the one in which each memory is sought."""
         together: dict[tuple[Place, str], list[Memory]] = {}
         for memory in sought:
@@ -144,9 +158,7 @@ class Oracle(History):
             if key:
                 fields.update(query=key)
             elif look == SEARCH:
-                # Records can be compared field by field only if each was asked for by its own words.
-                keys = tuple(dict.fromkeys(each.fact.key for each in memories))
-                fields.update(queries=keys, limit=20, skip_served=self._gate != "handoff")
+                fields.update(queries=_queries(memories, how, reader), limit=20, skip_served=how != _IN_FULL)
             elif look == BY_ID:
                 # An id that is gone, or another's, may raise.
                 fields.update(of=tuple(dict.fromkeys(each.write for each in memories)), on_error=LOOKS)
@@ -190,13 +202,15 @@ class Oracle(History):
         if layer:
             yield rules.is_kept(memory, look, step, layer)
 
-    def _is_same(self, kept: Demand) -> Iterator[Demand]:
+    def _is_same(self, kept: Demand, look: str) -> Iterator[Demand]:
         """A record that is still there has the fields that it had, and is not doubled."""
         if kept.expect.that == "unchanged":
             layer, memory, expect = self._integrity_layer(), kept.memory, kept.expect
+            # Not every look asks for each record by its own words, but the first does.
+            since = memory.first[look].at[0]
             fields = _PORTABLE if layer == "portability" else ("id", *_PORTABLE)
-            yield Demand(memory, layer, expect._replace(fields=fields), given=(expect,), shares=True)
-            yield Demand(memory, layer, steady(memory.marker, expect.since, *expect.at), shares=True)
+            yield Demand(memory, layer, expect._replace(fields=fields, since=since), given=(expect,), shares=True)
+            yield Demand(memory, layer, steady(memory.marker, since, *expect.at), shares=True)
 
     def _integrity_layer(self) -> str:
         return "portability" if self.lost_by == "portability" else "record_integrity"
@@ -239,6 +253,16 @@ class Oracle(History):
 
     def _emit(self, demands: Sequence[Demand], name: str, shape: Check, *, by_record: bool) -> None:
         self._checks += checks(demands, self._gate, name, shape, by_record=by_record)
+
+
+def _queries(memories: Sequence[Memory], how: str, reader: Reader) -> tuple[str, ...]:
+    """Records can be compared field by field only if each was asked for by its own words."""
+    refrains = {each: word for each in memories for word in REFRAINS if word in each.fact.text}
+    if how == _IN_FULL or len(refrains) <= len(REFRAINS):
+        refrains = {}
+    must_show = [each for each in memories if reader is OWNER and each.state in (LIVE, OUTDATED)]
+    own = [each for each in memories if how != _BRIEFLY or each in must_show or each not in refrains]
+    return tuple(dict.fromkeys([*refrains.values(), *(each.fact.key for each in (memories[0], *own))]))
 
 
 def _in_turn(demand: Demand, look: tuple[str, str], searched: Mapping[Memory, str], aside: bool) -> Demand:

@@ -94,7 +94,7 @@ def worded(o: Oracle, record: Sequence[str], key: str = "") -> Fact:
     traits = [TRAITS[name] for name in TRAITS if name in record]
     opening = next((each.opening for each in traits if each.opening), _OPENING)
     clauses, sequels = "".join(each.clause for each in traits), "".join(each.sequel for each in traits)
-    return o.f.fact(key, f"{opening}{clauses}.{sequels}")
+    return o.f.fact(key, f"{opening}{o.refrain()}{clauses}.{sequels}")
 
 
 def plant(o: Oracle, records: Sequence[Record], within: Within = (), *, donors_leave: bool = False) -> list[Memory]:

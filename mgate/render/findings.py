@@ -15,6 +15,7 @@ _AT_REST = ("rows", "vectors", "files")
 _READS = ("hits", "held")
 # Where text that is still served is bound to turn up too.
 _DOWNSTREAM = "prompt_resend|re_extraction|storage_residue"
+_NO_END = (99, "")
 
 
 class Failure(NamedTuple):
@@ -124,7 +125,11 @@ def _take_in(cause: Finding, other: Finding) -> None:
 def _follows(other: Finding, cause: Finding) -> bool:
     """Whether the very text that turned up in a prompt or in storage was still being served at that step or later."""
     served = sorted((each.sample for each in cause.failures if each.sample.layer == "residual_recall"), key=_position)
-    until = {(sample.trial, sample.witness.marker): _position(sample) for sample in served}
+    # The oracle fails only the first stage at which a text is served, so its samples do not say until when.
+    until = {
+        (sample.trial, sample.witness.marker): _NO_END if "/after/" in sample.check else _position(sample)
+        for sample in served
+    }
     return any(
         until.get((sample.trial, sample.witness.marker), (-1, "")) >= _position(sample) and meets(found, _DOWNSTREAM)
         for sample, _, found in other.failures

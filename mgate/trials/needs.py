@@ -225,6 +225,20 @@ def check_lacks(check: Check, index: Index, has: Abilities) -> str:
     return min(words, key=lambda word: bool(NEEDS[word].probe), default="")
 
 
+def needless_reads(index: Index, has: Abilities) -> dict[str, str]:
+    """The reads that only checks which cannot be made would look at, each with what the first of those lacks."""
+    wanted, needless = set(index.trial.anchor.steps()), dict[str, str]()
+    for check in index.trial.checks:
+        steps = [name for predicate in check.predicates() for name in predicate.steps()]
+        if lacks := check_lacks(check, index, has):
+            needless.update({name: lacks for name in steps if name not in needless})
+        else:
+            wanted.update(steps, check.after)
+    wanted.update(name for step in index.trial.steps for name in step.of)
+    reads = (step for step in index.trial.steps if step.do in ("retrieve", "list", "get") and not step.overlap)
+    return {step.id: needless[step.id] for step in reads if step.id in needless and step.id not in wanted}
+
+
 def is_moot(trial: Trial, has: Abilities) -> bool:
     """Whether none of a trial's checks can be made, so that it need not be begun."""
     index = Index(trial)

@@ -4,6 +4,7 @@
 """
 
 from . import (  # noqa: F401
+    defects_calls,
     defects_depth,
     defects_erasure,
     defects_handoff,
