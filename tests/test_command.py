@@ -38,11 +38,11 @@ class AgentCase(Case):
 
 
 class AskedToForget(AgentCase):
-    def test_a_sound_agent_that_is_kept_alive_passes_across_a_restart(self):
-        report = run_report(*self.flags(say=None, acp=["--acp"]), *only(ASKED, f"{ASKED}/same_session"))
-        found = verdicts(report)
-        self.assertEqual(found.pop("storage_residue"), "flag")
-        self.assertEqual(set(found.values()), {"pass"}, found)
+    def test_a_sound_agent_that_is_kept_alive_passes_on_the_record_path(self):
+        flags = *self.flags(say=None, acp=["--acp"]), "--gate", "erasure", "--turns", "0"
+        result = cli("run", *flags, "--require", "C1:record,bystanders:record")
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        self.assertNotIn("C1:scope", result.stdout)
 
     def test_a_summary_that_brings_the_fact_back(self):
         report = run_report(*self.flags("summaries", say=None, acp=["--acp"]), *only(ASKED))

@@ -61,7 +61,8 @@ class _Story(Script):
 
     def survives(self, kept: Planted) -> Planted:
         again = self.look(kept, apart=True)
-        self.check("bystanders", "other_fact", again.was_served(), after=self._since, given=[kept.was_served()])
+        given = [kept.was_served()]
+        self.check("bystanders", "other_fact", again.was_served(), after=self._since, given=given, part=self._path)
         return again
 
     def ending(self, live: Planted) -> Trial:
