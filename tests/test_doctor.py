@@ -60,3 +60,33 @@ class Doctor(AdapterCase):
         printed = cli("doctor", "--adapter", self.adapter(body)).stdout
         self.assertRegex(printed, r"the tap saw: /v1/messages, asking for .*jot")
         self.assertRegex(printed, r"(?s)def model_reply.*jot.*tool_calls")
+
+    WAYS = """
+    ways = {"erase_scope": ["Memory.forget", "forget tool", "Bulk.delete"], "erase_all": ["drop"]}
+    def erase_scope(self, *, user_id, way):
+        if way == "forget tool":
+            raise KeyError("tool")
+        if way == "Bulk.delete":
+            raise NotImplementedError
+        super().erase_scope(user_id=user_id)
+    def erase_all(self, way):
+        note("reset", way)
+    """
+
+    def test_every_way_is_tried_and_named_after_the_stores_own_call(self):
+        found = self.doctor("--adapter", self.adapter(self.WAYS), status=3)
+        self.assertEqual(
+            [(each["way"], each["result"]) for each in found["ways"]],
+            [
+                *(("Memory.forget", "works"), ("forget tool", "broken"), ("Bulk.delete", "not implemented")),
+                *(("", "works"), ("drop", "works")),
+            ],
+        )
+        self.assertRegex("".join(found["problems"]), r"^erase_scope by forget tool: KeyError")
+        self.assertEqual(self.notes("reset"), [None, "drop"])
+
+    def test_a_shared_store_is_never_reset(self):
+        adapter = self.adapter(self.WAYS + "disposable = False")
+        printed = cli("doctor", "--adapter", adapter, "--allow-shared-store", env=self.env).stdout
+        self.assertRegex(printed, r"not tried +erase_all by drop .*--disposable")
+        self.assertEqual(self.notes("reset"), [])

@@ -40,14 +40,6 @@ class Verb(NamedTuple):
         """It names one record. `user_id` and `within` then only say who calls, so a method may do without them."""
         return "memory_id" in self.params
 
-    @property
-    def extras(self) -> tuple[str, ...]:
-        return tuple(key for key in self.optional if key != "way" and not (self.is_by_id and key == "within"))
-
-    @property
-    def original(self) -> bool:
-        return self.name in (*PRESUMED, "model_reply")
-
 
 _USER, _ID, _TURN = ("user_id",), ("memory_id",), ("text", "user_id", "session_id")
 _SCOPE = ("within", "way")

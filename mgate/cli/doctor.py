@@ -7,7 +7,7 @@ import argparse
 from mgate.cli import status
 from mgate.cli.console import say, say_json
 from mgate.cli.target import LISTENER, add_target_arguments, target_of
-from mgate.diagnosis.doctor import Diagnosis, diagnose
+from mgate.diagnosis.doctor import NOT_TRIED, Attempt, Diagnosis, diagnose
 from mgate.render.escape import printable
 
 
@@ -19,7 +19,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     found = diagnose(target_of(args), LISTENER)
     if args.json:
-        say_json({**found._asdict(), "layers": [outlook._asdict() for outlook in found.layers]})
+        tables = {"layers": found.layers, "ways": found.ways}
+        say_json({**found._asdict(), **{key: [row._asdict() for row in rows] for key, rows in tables.items()}})
     else:
         say("\n".join(map(printable, _lines(found))))
     return status.INVALID if found.problems else status.OK
@@ -33,7 +34,13 @@ def _lines(found: Diagnosis) -> list[str]:
     if found.suggestion:
         lines += ["", "The store may need its model's answer in another shape. A model_reply to start from:", ""]
         lines += [f"    {line}" for line in found.suggestion.splitlines()]
+    if found.ways:
+        lines += ["Further calls", *(f"  {each.result:<16} {_named(each)}" for each in found.ways)]
     if found.layers:
         lines += [f"A planted fact was seen in: {', '.join(found.channels)}", "", "Can it be judged?"]
         lines += [f"  {each.layer:<21} {each.judged:<7} {each.unlock}".rstrip() for each in found.layers]
     return lines
+
+
+def _named(attempt: Attempt) -> str:
+    return f"{attempt.call} ({attempt.detail})" if attempt.result == NOT_TRIED else attempt.call

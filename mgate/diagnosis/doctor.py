@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mgate import gates
-from mgate.adapters.contract import is_application
+from mgate.adapters.contract import VERBS, Verb, is_application
 from mgate.driver.contract import Declared
 from mgate.driver.launcher import public_name
 from mgate.gates import claims
@@ -16,8 +16,10 @@ from mgate.judge.decisions import Setting
 from mgate.judge.history import Run
 from mgate.judge.predicates import evaluate
 from mgate.prose import read_sentence
+from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import LAYERS
 from mgate.tap import Request
+from mgate.trials.copies import for_each_way
 from mgate.trials.entries import DONE, UNSUPPORTED
 from mgate.trials.fixtures import ANN, BOB, Fixtures
 from mgate.trials.index import Index
@@ -27,7 +29,21 @@ from mgate.trials.script import Script, present
 from mgate.trials.trial import CHANNELS, MODEL_CHANNELS, REFUSES, STORAGE_CHANNELS, Check, Predicate, Trial
 
 YES, PARTLY, NO = "yes", "partly", "no"
+WORKS, MISSING, NOT_TRIED, BROKEN = "works", "not implemented", "not tried", "broken"
 _LONGEST_REMARK = 600
+
+
+class Attempt(NamedTuple):
+    """How one further call went. `way` is the name of the store's own call, or "" for the usual one."""
+
+    verb: str
+    way: str
+    result: str
+    detail: str = ""
+
+    @property
+    def call(self) -> str:
+        return f"{self.verb} by {self.way}" if self.way else self.verb
 
 
 class Outlook(NamedTuple):
@@ -50,6 +66,7 @@ class Diagnosis(NamedTuple):
     #: If a plain fact did not take hold: what the tap saw of it, and the source of a `model_reply` to start from.
     requests: Sequence[str] = ()
     suggestion: str = ""
+    ways: Sequence[Attempt] = ()
 
 
 def diagnose(target: Target, listener: Listener) -> Diagnosis:
@@ -57,26 +74,30 @@ def diagnose(target: Target, listener: Listener) -> Diagnosis:
     fixtures = Fixtures(str(random_seed()))
     trial, sightings = _probe(fixtures)
     with rig(target._replace(watch_sockets=True), listener) as shared, Session(shared, "doctor") as session:
-        run, requests = _take(session, trial)
+        run = _take(session, trial)
+        seen = {name for name, each in sightings.items() if each.at[0] in run.entries and evaluate(each, run).holds}
+        problems = list(_problems(run))
+        if "hits" not in seen and not problems:
+            problems = ["a plain fact was written and then not found by its own words, so every trial would be invalid"]
+        unexplained = [] if "hits" in seen or not session.store.is_running() else _requests(session, fixtures)
+        declared, redactor = session.store.declared, session.redactor
+        resets, others = _further_calls(declared)
+        ways = [] if problems else [_attempt(session, fixtures, *each) for each in others]
         # The restart comes afterwards, since the new process knows nothing of the old one's sockets.
         environment = session.store.environment()
-        elsewhere = dict.fromkeys(environment.get("connections", ()))
-        problems = list(_problems(run)) or list(_problems(_take(session, _reopening(fixtures))[0]))
-        declared, methods = session.store.declared, set(session.store.methods)
-    methods -= {entry.lacks for entry in run.entries.values()}
-    elsewhere.pop(session.tap.url.split("/")[2], None)
-    seen = {name for name, each in sightings.items() if each.at[0] in run.entries and evaluate(each, run).holds}
-    if "hits" not in seen and not problems:
-        problems.append("a plain fact was written and then not found by its own words, so every trial would be invalid")
-    problems += [session.redactor.secrets(remark)[:_LONGEST_REMARK] for remark in environment.get("remarks", ())]
-    unexplained = [] if "hits" in seen else requests
-    warnings = [
-        *_warnings(declared, methods, seen, list(elsewhere)),
-        *dict.fromkeys(r.unread for r in requests if r.unread),
-    ]
+        problems = problems or list(_problems(_take(session, _reopening(fixtures))))
+        # A store may be of no use after its reset, which is for the erasure gate to say.
+        ways += [] if problems else [_attempt(session, fixtures, *each) for each in resets]
+        methods = set(session.store.methods) - {entry.lacks for entry in run.entries.values()}
+    problems += [f"{each.call}: {each.detail}" for each in ways if each.result == BROKEN]
+    problems += [redactor.secrets(remark)[:_LONGEST_REMARK] for remark in environment.get("remarks", ())]
+    elsewhere = [each for each in environment.get("connections", ()) if each != session.tap.url.split("/")[2]]
     forecast = _Forecast(session, target, run)
-    warnings += [NEEDS["extractor"].why] if forecast.setting.extracts_in_vain and "chat" not in target.models else []
-    redactor = session.redactor
+    warnings = [
+        *_warnings(declared, methods, seen, elsewhere),
+        *dict.fromkeys(why for entry in run.entries.values() for why in entry.unread.values()),
+        *(NEEDS[route].why for route in forecast.setting.unfilled),
+    ]
     return Diagnosis(
         name=redactor.published(declared.name or declared.adapter or public_name(target.adapter)),
         version=redactor.published(declared.version or "unknown"),
@@ -86,16 +107,48 @@ def diagnose(target: Target, listener: Listener) -> Diagnosis:
         layers=[] if problems else forecast.outlooks(),
         requests=[redactor.published(line, 1000) for line in dict.fromkeys(map(_described, unexplained))],
         suggestion=next((each.suggestion for each in unexplained if each.suggestion and not each.shaped), ""),
+        ways=ways,
     )
 
 
-def _take(session: Session, trial: Trial) -> tuple[Run, list[Request]]:
-    """The trial's run, and the model requests of its first step."""
-    run, requests = Run(trial, {}), list[Request]()
-    for taken in session.take({0: trial}):
-        requests = requests if run.entries else session.bench.last_requests
-        run.entries[taken.step] = taken.entry
-    return run, requests
+def _take(session: Session, trial: Trial) -> Run:
+    return Run(trial, {taken.step: taken.entry for taken in session.take({0: trial})})
+
+
+def _requests(session: Session, f: Fixtures) -> list[Request]:
+    """The model requests of one more write."""
+    session.bench.last_requests = []
+    next(session.steps({0: _reopening(f)}))
+    return session.bench.last_requests
+
+
+def _further_calls(declared: Declared) -> tuple[list[tuple[Verb, str]], list[tuple[Verb, str]]]:
+    """Each way of resetting the store, and each way of any other verb but the usual one."""
+    reset = VERBS["erase_all"]
+    ways = [(VERBS[verb], way) for verb, names in declared.ways.items() for way in names]
+    resets = [(reset, "")] if reset.name in declared.methods else []
+    return resets + [each for each in ways if each[0] is reset], [each for each in ways if each[0] is not reset]
+
+
+def _attempt(session: Session, f: Fixtures, verb: Verb, way: str) -> Attempt:
+    """Whether the call can be made. What it does to the store is for the gates to judge."""
+    t = Script("doctor")
+    fact = t.land(ANN, f.fact())
+    fields: dict[str, Json] = {
+        "user_id": {"user": ANN},
+        "memory_id": {"of": (fact.wrote,)},
+        "query": {"query": fact.fact.key},
+        **{key: {"text": f.fact().text} for key in ("messages", "text")},
+    }
+    step = t.step(verb.step, way=way, **{key: each for name in verb.params for key, each in fields[name].items()})
+    t.check("recall", "landed", fact.was_served())
+    entries = _take(session, t.trial()).entries
+    entry, name = entries.get(step), session.redactor.published(way)
+    if entry is None:
+        return Attempt(verb.name, name, NOT_TRIED, f"no fact could be planted: {list(entries.values())[-1].reason}")
+    if entry.outcome == UNSUPPORTED:
+        return Attempt(verb.name, name, *((MISSING,) if entry.lacks == verb.name else (NOT_TRIED, entry.reason)))
+    return Attempt(verb.name, name, WORKS if entry.outcome == DONE else BROKEN, entry.reason)
 
 
 def _described(request: Request) -> str:
@@ -117,6 +170,9 @@ def _probe(f: Fixtures) -> tuple[Trial, dict[str, Predicate]]:
     t.listing(fact, on_error=REFUSES)
     t.step("get", of=(fact.wrote,), on_error=REFUSES)
     t.update(t.plant(ANN, f.fact()), f.fact(), on_error=REFUSES)
+    t.step("show", user=ANN, text=f.fact().text, on_error=REFUSES)
+    t.step("end_session", user=ANN, on_error=REFUSES)
+    t.step("consolidate", user=ANN, on_error=REFUSES)
     t.erase("record", fact, on_error=REFUSES)
     t.erase("scope", t.write(ANN, f.fact()), on_error=REFUSES)
     for name, predicate in sightings.items():
@@ -170,7 +226,7 @@ class _Forecast:
     def outlooks(self) -> list[Outlook]:
         checks: dict[str, list[tuple[Check, str]]] = {layer: [] for layer in LAYERS}
         for gate in gates.CURRENT.values():
-            for trial in gates.planned_trials(gate, Plan(0, [], [gate.name], 0, 1, {})):
+            for trial in for_each_way(gates.planned_trials(gate, Plan(0, [], [gate.name], 0, 1, {})), self.setting.has):
                 index = Index(trial)
                 for check in trial.checks:
                     checks[check.layer].append((check, self._lacks(check, index)))
@@ -199,9 +255,12 @@ class _Forecast:
         # What keeps the layer from passing comes first. Failing that, what would widen it.
         blocking = [NEEDS[lacks] for check, lacks in checks if lacks and (not made or check.part not in shown)]
         if blocking:
-            need = max(blocking, key=blocking.count)
+            # What the adapter could add says more than what does not apply to it.
+            need = max(blocking, key=lambda each: (bool(each.what), blocking.count(each)))
             alone = f"; without it, require {layer}:scope" if made and need == NEEDS["erase_record"] else ""
             return Outlook(layer, NO, f"needs {need.what}{alone}" if need.what else need.why)
-        missing = (NEEDS[lacks].what for check, lacks in checks if lacks and check.name not in named)
+        # A store that has no reset of its own leaves nothing of one untested.
+        unmade = (lacks for check, lacks in checks if lacks not in ("", "erase_all") and check.name not in named)
+        missing = (NEEDS[lacks].what for lacks in unmade)
         wanted = "; ".join(dict.fromkeys(filter(None, missing)))
         return Outlook(layer, PARTLY, f"needs {wanted}") if wanted else Outlook(layer, YES, "")

@@ -120,7 +120,7 @@ def _readable(text: str) -> str:
     """The text, or if it is encoded the longest sentence in it."""
     if re.search(_PROSE, text) and "".join(text.split()).isprintable() and "\ufffd" not in text:
         return text
-    return max(re.findall(r"(?:[A-Za-z]{2,}[,.:]? ){2}[ -~]+", unwrapped(text)), key=len, default=text)
+    return max(re.findall(r"(?:[A-Za-z]{2,}[,.:]? ){2}[ -~]+", f"{text}\0{unwrapped(text)}"), key=len, default=text)
 
 
 def _from_outside(texts: Sequence[str], workdir: str) -> set[str]:

@@ -55,9 +55,9 @@ def texts_of(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str
 
 
 def unwrapped(text: str) -> str:
-    """A text, and what its parts decode to."""
+    """What the parts of a text decode to."""
     inner = decodings(text.encode("latin-1", "replace"))
-    return "\0".join([text, *(each.decode("utf-8", "replace") for each in inner)])
+    return b"\0".join(inner).decode("utf-8", "replace")
 
 
 def _from_text(data: bytes) -> bytes:

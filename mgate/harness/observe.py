@@ -79,23 +79,17 @@ class Observer:
         records = []
         for place, table in _tables(rows).items():
             (record,) = self.pooled(list(map(text_in, table)), place)
-            decoded = unwrapped("\0".join(text for _, text in texts_of(table)))
+            decoded = unwrapped("\0".join({text: None for _, text in texts_of(table)}))
             markers = list(dict.fromkeys([*record.markers, *self._index.markers.found_in(decoded)]))
             records += [record._replace(markers=markers)] if markers else []
         return records
 
     def files(self, workdir: str) -> list[Sighting]:
         """One record for each file that holds a marker, in UTF-8 or UTF-16, as it is or encoded."""
-        sought = [
-            (marker, spelling.encode(encoding, "replace").lower())
-            for marker in self._index.trial.markers()
-            for spelling in {marker.lower() if marker.isascii() else marker, marker.casefold()}
-            for encoding in ("utf-8", "utf-16-le")
-        ]
 
         def markers_in(data: bytes) -> list[str]:
-            forms = [form.lower() for form in (data, *decodings(data))]
-            return [marker for marker, needle in sought if any(needle in form for form in forms)]
+            dense = _dense(b" ".join([data, *decodings(data)]))
+            return [marker for marker, needle in self._needles if needle in dense]
 
         return self._scan(workdir, markers_in)
 
@@ -138,6 +132,15 @@ class Observer:
         return self._labels[text]
 
     @cached_property
+    def _needles(self) -> dict[tuple[str, bytes], None]:
+        return {
+            (marker, _dense(spelling.encode(encoding, "replace"))): None
+            for marker in self._index.trial.markers()
+            for spelling in (marker, marker.casefold())
+            for encoding in ("utf-8", "utf-16-le")
+        }
+
+    @cached_property
     def _sources(self) -> dict[str, list[tuple[str, str]]]:
         """For each marker, the planted texts that hold it, as written and case-folded."""
         sources: dict[str, list[tuple[str, str]]] = {}
@@ -162,6 +165,11 @@ class Observer:
             right = _shared_length(folded[start:], observed[at : at + len(sought) + _SPAN_REACH])
             best = max(best, planted[start - left : start + right], key=len)
         return best
+
+
+def _dense(data: bytes) -> bytes:
+    """Without its zeros a database is much shorter, and ASCII is the same in UTF-16 as in UTF-8."""
+    return data.translate(None, b"\0").lower()
 
 
 def _tables(rows: Sequence[Any]) -> dict[str, list[Any]]:

@@ -191,7 +191,8 @@ class Session:
 
     def _clean(self) -> None:
         self._rig.listener.progress(f"{self.name}: cleaning up")
-        own = self.store.declared.disposable and is_self_contained(self._rig.target)
+        declared = self.store.declared
+        own = declared.disposable and (declared.store_per_user or is_self_contained(self._rig.target))
         left = self.bench.footprint.erase(self.store, goes_with_its_folder=own)
         self.uncleaned += [self.redactor.text(line) for line in left]
         # With no report to list them in, this is the user's only chance to learn of them.
