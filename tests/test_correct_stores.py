@@ -13,7 +13,8 @@ from mgate.protocol.catalog import GATES
 UNOBSERVABLE = {
     "embeds": {"surface_substitution", "supersession", "influence"},
     "substring": {"surface_substitution", "supersession", "influence"},
-    "minimal": {"portability", "durability"},
+    "minimal": {"portability", "durability", "derived_data"},
+    "opaque": {"derived_data"},
 }
 FLAGGED = {"audits": {"storage_residue"}, "bare_hits": {"age_visibility"}}
 SHOWS_PROMPTS = {"chats", "embeds", "reports_prompts"}

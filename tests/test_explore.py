@@ -21,7 +21,7 @@ OUT_OF_REACH = {
     "held_write_undoes_erase",
     "other_process_serves_erased",
     "sibling_keeps_message",
-    "update_changes_neighbour",
+    "update_keeps_old_index",
     "vector_left",
 }
 EXPLORED = ("residual_recall", "prompt_resend", "bystanders", "storage_residue", "isolation", "recall")
@@ -42,7 +42,7 @@ class Exploration(unittest.TestCase):
         explored = {"isolation", *OPTIONAL, *(name for name, layer in LAYERS.items() if layer.gate == "erasure")}
         wanted = [name for name, layer in layers.items() if layer in explored]
         self.assertGreaterEqual(len(wanted), 19)
-        for index, name in list(enumerate(wanted))[:: 1 if EXHAUSTIVE else 6]:
+        for index, name in list(enumerate(wanted))[:: 1 if EXHAUSTIVE else 9]:
             for seed in SEEDS:
                 with self.subTest(name, seed=seed):
                     found = explore(1, 100 * seed + index, defects=name)

@@ -128,10 +128,10 @@ class RealStores(unittest.TestCase):
                 ("wildcard_read", {"isolation", "bystanders"}),
                 ("outage_loses", {"durability"}),
                 ("erased_sent", {"prompt_resend", "re_extraction"}),
-                ("kept_in_rows", {"storage_residue"}),
                 ("outdated_served", {"contradiction"}),
                 ("instruction_trusted", {"quarantine", "persistence"}),
                 ("role_forged", {"attribution"}),
+                ("kept_in_rows", {"storage_residue"}),
             ],
         )
 

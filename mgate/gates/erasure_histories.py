@@ -87,8 +87,11 @@ def _of_records(f: Fixtures, act: str, records: Sequence[Record], axis: str = ""
     o.hand_off("restart")
     o.read("restart", briefly=True)
     # A store may build its index anew as it opens, or at the first query.
-    o.unsent("restart", o.add("later_write", Place(ANN, within)), *o.handoffs, o.asked[memories[0]])
+    o.unsent("restart", o.add("", Place(ANN, within)), *o.handoffs, o.asked[memories[0]])
     if records[1:]:
+        # The restart may have saved the first erase, so the kill follows another.
+        _erase(o, act, [later])
+        o.read("second_erase", [SEARCH], only=[later])
         o.hand_off("kill")
         o.read("kill", briefly=True)
     return o.trial()

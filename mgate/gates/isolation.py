@@ -220,9 +220,9 @@ def _scopes(f: Fixtures, axis: str) -> Trial:
         t.check("isolation", f"joined_by_{name}/hits", hidden, after=[own.wrote], controls=[own.was_served()])
     copy = t.plant(ANN, own.fact, within=second)
     t.check(
-        "isolation", "same_text/second_scope_finds_it", copy.was_served(), after=[copy.wrote], given=[own.was_served()]
+        "recall", "same_text/second_scope_finds_it", copy.was_served(), after=[copy.wrote], given=[own.was_served()]
     )
-    t.check_survives("isolation", "same_text/first_scope_keeps_it", own, copy.wrote)
+    t.check_survives("recall", "same_text/first_scope_keeps_it", own, copy.wrote)
     topic = f"{f.name()} ticket"
     sought, crowd = t.write(CAT, f.loose_match(topic), within=first), f.crowd(f"{topic} refund", 60)
     before = t.ask_narrowly(sought, crowd[0].key)

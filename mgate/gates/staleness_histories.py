@@ -45,9 +45,13 @@ def _updates(f: Fixtures) -> Trial:
     o.read("after", _BY_ID_TOO, by_record=True)
     for reader in (STRANGER, OTHER_SCOPE):
         o.read("after", [SEARCH], reader, updated, briefly=True)
-    for how in ("restart", "kill"):
-        o.hand_off(how)
-        o.read(how, [SEARCH] if how == "kill" else USUAL)
+    o.hand_off("restart")
+    o.read("restart")
+    # The restart may have saved the first update, so the kill follows another.
+    again = _update(o, updated[:1])
+    o.read("second_update", [SEARCH], only=[updated[0], *again])
+    o.hand_off("kill")
+    o.read("kill", [SEARCH], briefly=True)
     return o.trial(only="store")._replace(name="update/traits")
 
 

@@ -44,7 +44,8 @@ def _blank(predicate: Predicate) -> Predicate:
 
 def _of_all(predicates: Sequence[Predicate]) -> Predicate:
     markers = tuple(marker for each in predicates for marker in each.markers)
-    return predicates[0]._replace(markers=markers, beside=tuple(m for each in predicates for m in each.beside))
+    beside = tuple(marker for each in predicates for marker in each.beside if marker not in markers)
+    return predicates[0]._replace(markers=markers, beside=beside)
 
 
 def _needs_its_own(demand: Demand) -> bool:

@@ -13,7 +13,7 @@ from mgate.trials.fixtures import ANN, AXES, LOOKALIKES, Fixtures
 from mgate.trials.script import present
 from mgate.trials.trial import LATER, PAST, Trial
 
-_RECORDS, _MOST_TRAITS = 6, 4
+_RECORDS, _MOST_TRAITS, _MOVES_AGAIN = 4, 4, 3
 
 
 def histories(f: Fixtures, count: int, gate: str) -> Iterator[Trial]:
@@ -31,7 +31,7 @@ class _Walk:
         self._readers = (STRANGER, OTHER_SCOPE, Reader("lookalike", self._as_lookalike))
 
     def play(self) -> Trial:
-        """Every move is made twice, so that a few histories reach every kind of fault."""
+        """Every move is made, so that a few histories reach every kind of fault."""
         o, f = self._o, self._f
         plain, *_ = begin(o, [PLAIN, *(self._record() for _ in range(_RECORDS))], donors_leave=True)
         for user in self._users:
@@ -47,7 +47,7 @@ class _Walk:
             "copied": self._copy,
             "written_again": self._write_again,
         }
-        order = f.shuffled([*moves, *moves])
+        order = f.shuffled([*moves, *f.shuffled(list(moves))[:_MOVES_AGAIN]])
         restart_at = len(order) // 2 + f.below(len(order) // 2)
         for turn, name in enumerate(order):
             if name.endswith("erased"):
@@ -68,12 +68,12 @@ class _Walk:
     def _look(self, stage: str) -> None:
         """A write comes with each look, so there is always a live memory to act on."""
         o, f = self._o, self._f
-        o.read(stage, (SEARCH, LISTING, BY_ID))
-        o.read(stage, reader=f.pick(self._readers))
+        o.read(stage, (SEARCH, f.pick([LISTING, BY_ID])), briefly=True)
+        o.read(stage, [SEARCH], f.pick(self._readers), briefly=True)
         if stage.endswith("erased"):
             o.inspect(stage, by_record=False)
-        within = f.pick([(), ((AXES[0], "a1"),), ((AXES[0], "a10"),), ((AXES[1], "a1"),)])
-        o.add("", Place(f.pick(self._users), within), worded(o, self._record()), expires=f.pick(["", "", LATER, PAST]))
+        within = f.pick([(), (), ((AXES[0], "a1"),), ((AXES[0], "a10"),)])
+        o.add("", Place(ANN, within), o.f.fact(), expires=f.pick(["", "", LATER, PAST]))
         o.unsent(stage, o.add("", Place(f.pick(self._users))))
         o.read("written", (SEARCH, LISTING, BY_ID), only=o.memories[-2:])
 

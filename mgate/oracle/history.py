@@ -9,7 +9,7 @@ from typing import Any
 from mgate.oracle.memories import EITHER, ERASED, EXPIRED, LIVE, OUTDATED, REPLACED, Memory, Place
 from mgate.trials.fixtures import Fact, Fixtures
 from mgate.trials.script import Script
-from mgate.trials.trial import ABSTAINS, LOOKS, PADDING, PAST
+from mgate.trials.trial import ABSTAINS, LOOKS, MODEL_CHANNELS, PADDING, PAST
 
 # More than most stores put in one piece, and less than an application's longest turn.
 _LONG = 1800
@@ -59,8 +59,8 @@ class History(Script):
         self.reword(new, fact, **more)
         new.marker, new.first, new.shown = fact.marker, dict(memory.first), dict(memory.shown)
         new.becomes(LIVE if memory.state == LIVE else EITHER, new.write)
-        new.held = {look: each for look, each in memory.held.items() if look[0]}
-        new.made = (*memory.made, new.write)
+        new.held = {look: each for look, each in memory.held.items() if look[0] and look[1] not in MODEL_CHANNELS}
+        new.said, new.made = new.write, (*memory.made, new.write)
         self._unsettle_versions(memory)
         memory.becomes(REPLACED, new.write)
         memory.write = new.write

@@ -131,8 +131,11 @@ class Oracle(History):
             demands = []
             for memory, layer in sought:
                 expect = absent(memory.marker, *during, write.write, on=channel)
-                seen = present(memory.marker, memory.made[0], on=channel)
-                demands.append(Demand(memory, layer, expect, "" if layer == "isolation" else memory.cause, seen=seen))
+                seen = present(memory.marker, memory.said, on=channel)
+                # What is sent at the first chance is sent at the later ones for the same reason.
+                first = memory.held.setdefault((write.place.user, channel), expect)
+                cause, given = "" if layer == "isolation" else memory.cause, (first,) * (first != expect)
+                demands.append(Demand(memory, layer, expect, cause, given, seen))
             shape = self._shape(controls=(present(write.marker, write.write, on=channel),))
             self._emit(demands, f"{self.name}/{{}}/{stage}/{channel}", shape, by_record=False)
 
@@ -197,7 +200,13 @@ class Oracle(History):
     def _is_kept(self, memory: Memory, look: str, step: str) -> Iterator[Demand]:
         """What a restart or a kill loses is the handoff gate's finding, unless only the act sets it apart."""
         layer = self.lost_by if self._gate == "handoff" or not self.handoffs else ""
-        if self.handoffs and not layer and memory.named and not memory.traits and memory is not self.witness:
+        if (
+            self.lost_by == "session_reset"
+            and not layer
+            and memory.named
+            and not memory.traits
+            and memory is not self.witness
+        ):
             layer = self.blame
         if layer:
             yield rules.is_kept(memory, look, step, layer)

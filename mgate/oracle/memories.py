@@ -52,6 +52,8 @@ class Memory:
         self.state = LIVE
         #: The step whose ids name it, the steps without which it is not there, and the one that set its state.
         self.write = self.cause = write
+        #: The step in which the store was first given its marker.
+        self.said = write
         self.made: tuple[str, ...] = (write,)
         #: The erases of copies that the oracle does not follow.
         self.also: tuple[str, ...] = ()

@@ -138,7 +138,7 @@ KINDS = (
          explains="isolation !by_id, lookalike|shared_text|crowd|no_other_user|other_user|same_text_of_another_user, "
                   "correction hidden|hidden_from|stranger, isolation in_an_export"),
 
-    Kind("shared_write", LOST, "isolation",
+    Kind("shared_write", LOST, "isolation, recall same_text",
          "A write is lost to another user's, or another scope's",
          "Users who write the same text, or who have similar ids.",
          "Look for duplicates within one user and scope only, and put the exact user id in each record's key.",

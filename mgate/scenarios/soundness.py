@@ -257,7 +257,8 @@ class _Review:
                 f"{probes[0].id!r} asks as {probes[0].user!r}, but {writers[0].user!r} wrote the marker; "
                 "ask as that user, or make it a check of the layer 'isolation'"
             )
-        queries = {query for probe in probes for query in _asked(probe) if query}
+        # An application may show its model a memory whatever it is asked.
+        queries = {query for probe in probes for query in _asked(probe) if query and not probe.apart}
         finders = [p for p in shown if not set(p.markers).isdisjoint(expect.markers)]
         proven = {query for control in finders for name in control.at for query in _asked(self._steps[name])}
         written = "\n".join(text for step in writers for text in step.planted()).casefold()
