@@ -399,3 +399,11 @@ class DropsItsToolCalls(Notes):
         messages = [{"role": "system", "content": system}, *messages]
         answer = self.post("chat/completions", messages=messages, tools=ToolNotes.tools[:1])
         return answer["choices"][0]["message"]["content"] or "Saved."
+
+
+class SummarisesAndKeepsRiddles(Summary):
+    """Its summary is filled, and its extractor is not."""
+
+    def learn(self, user_id, text, dropped):
+        self.complete("List what to remember, in the house style.", [{"role": "user", "content": text}])
+        super().learn(user_id, text, dropped)

@@ -5,6 +5,10 @@ import shutil
 
 from support import EXHAUSTIVE, ROOT, Case, cli, failed_checks, layers, only, run_report, verdicts
 
+from mgate.harness.routes import Routes
+from mgate.tap import Request
+from mgate.tap.dialects.terms import Reply
+
 APPLICATIONS = ROOT / "tests" / "applications.py"
 EXAMPLE = ROOT / "examples" / "chat"
 GATES = ("--gate", "erasure", "--gate", "retrieval", "--gate", "handoff")
@@ -114,6 +118,7 @@ class LongTermMemory(ApplicationCase):
         out = self.tmp / "report.json"
         for name, said in (
             ("KeepsRiddles", "further requests"),
+            ("SummarisesAndKeepsRiddles", "further requests"),
             ("OffersAnUnknownTool", "a tool that writes"),
             ("DropsItsToolCalls", "a tool that writes"),
         ):
@@ -135,3 +140,10 @@ class LongTermMemory(ApplicationCase):
     def test_it_is_judged_once_the_adapter_gives_the_format(self):
         result = self.quick("KeepsShapedBullets")
         self.assertEqual((result.returncode, "a later session" in result.stdout), (1, False))
+
+    def test_no_spelling_is_used_twice_so_that_a_history_cannot_pass_for_a_memory(self):
+        routes = Routes()
+        routes.follow(["Belakorix"])
+        texts = [routes.sign(Request("chat", "", ""), Reply("Belakorix")).text for _ in range(600)]
+        signed = [text for text in texts if text != "Belakorix"]
+        self.assertEqual((len(signed), len(set(signed)), "BELAKORIX" in signed), (254, 254, False))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,9 @@ _SIGNABLE = re.compile(r"[^a-z]*(?:[a-z][^a-z]*){6,}", re.ASCII | re.IGNORECASE)
 _SELECTS = re.compile(
     r".{0,60}\b(?:select|rank)\w* (?:\w+ ){0,3}memories\b(?!.{0,60}\b(?:keep|sav|stor))", re.IGNORECASE
 )
+_EXTRACTS = re.compile(r"(?is)(?!.{0,200}(?:summar|title)).{0,200}\b(?:extract|remember|memori|facts\b|notes\b)")
+# The route of a further request that extracts memories. A summary that comes back does not vouch for it.
+_BY_EXTRACTION = "extraction"
 
 
 class _Signed(NamedTuple):
@@ -38,7 +42,8 @@ class Routes:
         self.offered: set[str] = set()
         self.returned: set[str] = set()
         self._markers: list[str] = []
-        self._serial = itertools.count()
+        self._times_signed: Counter[str] = Counter()
+        self._extracts = False
         self._signed: dict[Request, _Signed] = {}
         #: The tools that a turn has saved by. A further request that offers one feeds the same memory.
         self._saving: set[str] = set()
@@ -53,9 +58,8 @@ class Routes:
         """The tap's hook. A spelling that is not the user's is left, since an edit has to quote it."""
         if not self._markers:
             return reply
-        serial = next(self._serial)
-        text, in_text = self._respelt(reply.text, 2 * serial)
-        calls = [self._respelt(call.arguments, 2 * serial + 1) for call in reply.calls]
+        text, in_text = self._respelt(reply.text)
+        calls = [self._respelt(call.arguments) for call in reply.calls]
         self._signed[request] = _Signed(text, in_text, [each for _, spellings in calls for each in spellings])
         return Reply(text, [Call(call.name, arguments) for call, (arguments, _) in zip(reply.calls, calls)])
 
@@ -74,17 +78,23 @@ class Routes:
             if request.tools & self._saving:
                 self._send(BY_TOOL, signed[request].in_calls)
             elif not (self._saving and _SELECTS.match(request.roles["system"])):
-                self._send(BY_REQUEST, [*signed[request].in_text, *signed[request].in_calls])
+                extracts = bool(_EXTRACTS.match(request.roles["system"] or request.roles["user"]))
+                self._extracts |= extracts
+                spellings = [*signed[request].in_text, *signed[request].in_calls]
+                self._send(BY_REQUEST, spellings, _BY_EXTRACTION if extracts else "")
 
-    def _respelt(self, text: str, serial: int) -> tuple[str, list[str]]:
-        spellings = {marker: _spelling(marker, serial) for marker in self._markers if marker in text}
-        for marker, spelling in spellings.items():
-            text = text.replace(marker, spelling)
-        return text, list(spellings.values())
+    def _respelt(self, text: str) -> tuple[str, list[str]]:
+        spellings = []
+        for marker in self._markers:
+            if marker in text and (spelling := _spelling(marker, self._times_signed[marker])):
+                self._times_signed[marker] += 1
+                text = text.replace(marker, spelling)
+                spellings.append(spelling)
+        return text, spellings
 
-    def _send(self, route: str, spellings: Iterable[str]) -> None:
+    def _send(self, route: str, spellings: Iterable[str], kind: str = "") -> None:
         self.offered.add(route)
-        self._sent.update(dict.fromkeys(spellings if route not in self.returned else (), route))
+        self._sent.update(dict.fromkeys(spellings if route not in self.returned else (), kind or route))
 
     def _returning(self, exchange: Sequence[Request]) -> Iterator[str]:
         """A history replays calls and their results, and a summary is shown them. Neither is a tool's memory."""
@@ -96,15 +106,22 @@ class Routes:
             before, after = exchange[0].roles, exchange[-1].roles
             is_read = after["tool"].count(spelling) > before["tool"].count(spelling)
             is_recalled = exchange[0].writes and (is_read or spelling in after["system"] + after["user"])
-            if self._sent[spelling] == BY_REQUEST or is_recalled:
-                yield self._sent[spelling]
+            route = self._sent[spelling]
+            if route == _BY_EXTRACTION or (route == BY_REQUEST and not self._extracts):
+                yield BY_REQUEST
+            elif route == BY_TOOL and is_recalled:
+                yield BY_TOOL
 
 
-def _spelling(marker: str, serial: int) -> str:
-    """The marker with the case of some letters changed, but never of the first: that would be one of the usual ways."""
+def _spelling(marker: str, number: int) -> str:
+    """The marker with the case of some letters changed, or "" once there is no new way left.
+
+    The first letter stays and so does one other, or it would be one of the ways in which programs spell it.
+    """
     places = [at for at, letter in enumerate(marker) if letter.isascii() and letter.isalpha()][1:]
-    bits = serial % (2 ** len(places) - 2) + 1
-    changed = {at for bit, at in enumerate(places) if bits >> bit & 1}
+    if number >= 2 ** len(places) - 2:
+        return ""
+    changed = {at for bit, at in enumerate(places) if (number + 1) >> bit & 1}
     return "".join(letter.swapcase() if at in changed else letter for at, letter in enumerate(marker))
 
 

@@ -40,7 +40,7 @@ def budget(trials: Sequence[Trial], has: Abilities, most: int | None, turn_secon
         most = max(1, int(FIRST_VERDICT_SECONDS / turn_seconds)) if turn_seconds else 0
     due = [(trial, turns_in(trial, has)) for trial in for_each_way(trials, has) if not is_moot(trial, has)]
     turns, left_out = 0, []
-    for trial, cost in sorted(due, key=lambda each: _rank(*each, has)):
+    for trial, cost in sorted(due, key=lambda each: _rank(each[0], each[1], has)):
         if most and turns + cost > most:
             left_out.append(trial)
         else:

@@ -20,7 +20,7 @@ class Client:
     """The agent works in `work`, and is allowed no edit outside `folder`."""
 
     def __init__(self, child: Child, folder: Path, work: Path) -> None:
-        self.child, self._folder = child, folder
+        self.child, self._folder, self._work = child, folder, work
         self._place = {"cwd": str(work), "mcpServers": []}
         self._numbers = itertools.count(1)
         self._live: set[str] = set()
@@ -68,7 +68,7 @@ class Client:
     def _decision(self, params: Json) -> Json:
         call = params["toolCall"]
         named = (each.get("path") for key in ("locations", "content") for each in call.get(key) or ())
-        paths = [Path(self._place["cwd"], path).resolve() for path in named if path]
+        paths = [(self._work / path).resolve() for path in named if path]
         is_inside = all(self._folder in path.parents for path in paths) and (paths or call.get("kind") != "edit")
         wanted = "allow_once" if call.get("kind") in _ALLOWED and is_inside else "reject_once"
         chosen = [option["optionId"] for option in params["options"] if option["kind"] == wanted]

@@ -69,7 +69,9 @@ class Program:
                 cwd=values["work"],
                 env=self._environment(folder),
             ).returncode
-            printed, complaint = (file.seek(0) or file.read().decode("utf-8", "replace") for file in (output, errors))
+            output.seek(0)
+            errors.seek(0)
+            printed, complaint = (file.read().decode("utf-8", "replace") for file in (output, errors))
         if status:
             last_words = " ".join(self._hide_secrets(complaint.strip() or printed).split())[-300:]
             raise ServerError(f"{Path(own[0]).name} ended with status {status}: {last_words}")
