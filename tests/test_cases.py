@@ -2,7 +2,7 @@
 
 import unittest
 
-from support import BRIEFLY, ROOT, invalid_checks, layers, only, run_report, verdicts
+from support import BRIEFLY, ROOT, Case, cli, invalid_checks, layers, only, run_report, verdicts
 
 STORES = ROOT / "tests" / "stores"
 
@@ -70,3 +70,43 @@ class Cases(unittest.TestCase):
     def test_a_batch_does_not_take_a_slow_store_past_the_timeout(self):
         report = run("SlowWrites", more=[*only("erasure:scope/crowd"), "--timeout", "2"])
         self.assertEqual((invalid_checks(report), verdicts(report)["bystanders"]), ({}, "pass"))
+
+
+class NoVerdictIsUnearned(Case):
+    def status(self, store, *args):
+        return cli("run", "--adapter", STORES / store, "--quick", *args).returncode
+
+    def test_a_store_may_not_know_an_empty_user_or_take_an_erased_one(self):
+        for store in ("NotFound", "Tombstone"):
+            adapter = ("--adapter", STORES / f"people.py:{store}", "--allow-shared-store")
+            report = run_report(*adapter, "--gate", "erasure", *BRIEFLY)
+            self.assertEqual((invalid_checks(report), verdicts(report)["residual_recall"]), ({}, "pass"), store)
+            self.assertEqual(report["reports"][0]["extra"].get("uncleaned", []), [])
+
+    def test_a_memory_that_is_hard_to_fill_is_not_passed_on_the_history_alone(self):
+        for store in ("Extractor", "EverySecondTurn", "FileAgent"):
+            with self.subTest(store):
+                report = self.tmp / "report.json"
+                self.status(f"unseen.py:{store}", "--gate=erasure,retrieval", "--out", report)
+                for required in ("residual_recall:scope", "isolation"):
+                    self.assertIn(cli("report", report, "--require", required).returncode, (1, 4), required)
+
+    def test_an_accepted_failure_hides_no_abstention(self):
+        accepted = {"format": "mgate.accepted/1", "accepted": [{"check": "prompt_resend:*chat*", "reason": "Known."}]}
+        report = self.tmp / "report.json"
+        cli(
+            "run", "--adapter", STORES / "unseen.py:AlsoChat", *only("erasure:scope", "erasure:record"), "--out", report
+        )
+        policy = ("report", report, "--require", "prompt_resend")
+        self.assertEqual(cli(*policy).returncode, 1)
+        self.assertEqual(cli(*policy, "--accept", self.write("accepted.json", accepted)).returncode, 4)
+
+    def test_a_layer_that_passed_in_the_baseline_must_still_pass(self):
+        old, gate = self.tmp / "old.json", ("--gate", "erasure")
+        self.assertEqual(self.status("unseen.py:Clean", *gate, "--out", old), 0)
+        self.assertIn(self.status("unseen.py:TokenIds", *gate, "--baseline", old), (1, 4))
+
+    def test_a_comment_or_a_last_comma_in_an_accepted_file_is_named(self):
+        whole = '{"format": "mgate.accepted/1", "accepted": []}'
+        for text, word in ((whole.replace("}", ",\n}"), "comma"), (f"// reviewed\n{whole}", "comment")):
+            self.assertRefused(cli("run", "--quick", "--accept", self.write("accepted.json", text)), word)
