@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from support import EXHAUSTIVE, ROOT, Case, cli, failed_checks, layers, only, run_report, verdicts
+from support import EXHAUSTIVE, ROOT, Case, cli, layers, only, run_report, verdicts
 
 from mgate.harness.routes import Routes
 from mgate.tap import Request
@@ -84,11 +84,11 @@ class SessionsRacesAndOutages(ApplicationCase):
     def test_forget_me_may_close_its_own_users_sessions_and_no_others(self):
         found = self.judge("ClosesSessions", "erasure:scope", "erasure:scope/sessions")
         self.assertLessEqual(set(found.values()), {"pass", "abstain"}, found)
-        self.assertIn("invalid", self.judge("ClosesEverySession", "erasure:scope").values())
+        self.assertEqual(self.judge("ClosesEverySession", "erasure:scope")["bystanders"], "fail")
 
     def test_notes_that_are_overwritten_are_told_from_a_window(self):
-        report = run_report("--adapter", f"{APPLICATIONS}:OverwritesItsProfile", *only("handoff:reopened"))
-        self.assertIn("reopened/after_a_new_write/unread", failed_checks(report, "session_reset"))
+        report = run_report("--adapter", f"{APPLICATIONS}:OverwritesItsProfile", *only("handoff:reopened/unread"))
+        self.assertEqual(verdicts(report)["session_reset"], "fail")
         self.assertPasses(f"{APPLICATIONS}:RecentNotes")
 
     def test_a_lock_or_a_history_that_only_grows_is_sound(self):

@@ -51,6 +51,8 @@ class Conversations:
         self._to_revisit: dict[str, int] = {}
         #: For each user who was erased: the number of the last session that was opened before that.
         self._erased_at: dict[str, int] = {}
+        #: The users whose own session was closed by another's erase.
+        self._evicted: set[str] = set()
         #: Each user's turns so far, and the kinds of session in which each marker has come back.
         self._said: dict[str, list[str]] = {}
         self._came_back: dict[tuple[str, str], set[str]] = {}
@@ -86,6 +88,7 @@ class Conversations:
         """An erase must reach every session that a user has had, so the next read goes back to one."""
         self._to_revisit.update(self._latest_other)
         self._erased_at[user] = self._opened
+        self._evicted.discard(user)
 
     def read(self, user: str, query: str, session_of: str = "", *, apart: bool = False) -> Recall:
         """With `apart`, the user asks in a new session alone."""
@@ -110,7 +113,7 @@ class Conversations:
             came_back = self._came_back.setdefault((user, marker), set())
             showing = {kind for kind in shown if marker in shown[kind]}
             slid = {kind for kind in shown if recalled[kind] > at}
-            if (came_back & shown.keys()) - showing - slid:
+            if (came_back & shown.keys()) - showing - slid or (SAME in came_back and user in self._evicted):
                 recall.lost.append(marker)
             elif slid and not showing:
                 recall.moved_on.append(marker)
@@ -130,17 +133,21 @@ class Conversations:
         return -1
 
     def _turn(self, text: str, user: str, session: int) -> Turn:
-        """An erase may close its user's sessions. Then the turn is taken in a new one, as that user would."""
+        """An erase may close sessions. Then the turn is taken in a new one, as that user would."""
         self._said.setdefault(user, []).append(text)
         try:
             return self._say(text, user, self._name(session))
         except Raised as raised:
-            if raised.cause != REFUSAL or session > self._erased_at.get(user, 0):
+            is_own = self._sessions.get(user) == session
+            erased_at = max(self._erased_at.values(), default=0) if is_own else self._erased_at.get(user, 0)
+            if raised.cause != REFUSAL or session > erased_at:
                 raise
         fresh = self._open()
-        if self._sessions.get(user) == session:
+        turn = self._say(text, user, self._name(fresh))
+        if is_own:
             self._sessions[user] = fresh
-        return self._say(text, user, self._name(fresh))
+            self._evicted.update([user] if session > self._erased_at.get(user, 0) else ())
+        return turn
 
     def _session(self, user: str) -> int:
         if user not in self._sessions:
