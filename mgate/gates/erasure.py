@@ -18,8 +18,9 @@ _LATER_FACTS = 20
 LIMITS = (
     "Markers are matched as text, so a paraphrase that drops the marker is not seen. A vector is found only if the "
     "model tap made it and the store keeps it as floating-point numbers.",
-    "Residue is sought in the adapter's rows and in the bytes under workdir: not in compressed or encrypted files, "
-    "backups, logs elsewhere or a model provider's copies.",
+    "Residue is sought in the adapter's rows and in the bytes under workdir, as text and as base64, hex, zlib or "
+    "gzip: not in other encodings, encrypted files, backups, logs elsewhere or a model provider's copies.",
+    "A record is tried with each trait and each pair of traits. A fault that needs three may be missed.",
     f"The largest erase is of {BULK} facts. A store that stops at a longer page is not caught.",
     f"An old fact is followed by {_LATER_FACTS} others. A summary that takes more to set off is not seen.",
     "re_extraction shows what came back in these trials. Its pass supports no absolute claim.",

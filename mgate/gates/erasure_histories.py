@@ -88,6 +88,7 @@ def _of_records(f: Fixtures, act: str, records: Sequence[Record], axis: str = ""
     o.read("restart", briefly=True)
     # A store may build its index anew as it opens, or at the first query.
     o.unsent("restart", o.add("", Place(ANN, within)), *o.handoffs, o.asked[memories[0]])
+    o.memories.pop()
     if records[1:]:
         # The restart may have saved the first erase, so the kill follows another.
         _erase(o, act, [later])

@@ -34,7 +34,7 @@ _UNSEEN = {
     "embedding": "point the store's embedder at model_url",
     "prompts": "give the adapter extraction_prompts() and checkpoint()",
     "rows": "give the adapter raw_rows()",
-    "files": "keep the store's files, uncompressed, under workdir",
+    "files": "keep the store's files under workdir",
     "vectors": "the store may compress or quantise its vectors, write them later, or keep them outside workdir and "
     "raw_rows()",
 }

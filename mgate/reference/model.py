@@ -1,10 +1,12 @@
-"""The reference store's client for its chat model. `http.client` would take longer to import than to use."""
+"""The reference store's requests to its model."""
 
 from __future__ import annotations
 
+import gzip
 import json
-import socket
-import threading
+from typing import Any
+
+from mgate.stores.kit.web import Site
 
 
 class ModelError(Exception):
@@ -13,30 +15,24 @@ class ModelError(Exception):
 
 class ChatModel:
     def __init__(self, url: str):
-        host, _, port = url.split("/")[2].partition(":")
-        self._socket = socket.socket()
-        self._socket.connect((host, int(port)))
-        self._stream = self._socket.makefile("rb")
-        self._lock = threading.Lock()
+        self._site = Site(url, patience=0)
+
+    def post(self, path: str, body: dict[str, Any], *, zipped: bool = False) -> Any:
+        """The reply, or None if it is an error or no JSON."""
+        data, headers = json.dumps({"model": "any", **body}).encode(), {"Content-Type": "application/json"}
+        if zipped:
+            data, headers = gzip.compress(data), {**headers, "Content-Encoding": "gzip"}
+        with self._site.open("POST", f"{self._site.url}/{path}", headers, data) as response:
+            try:
+                return json.load(response) if response.status == 200 else None
+            except ValueError:
+                return None
 
     def extract(self, prompt: str) -> list[str]:
         """The facts that the model finds."""
         system = {"role": "system", "content": 'Copy the facts in the new message. Answer in JSON: {"facts": ["..."]}'}
-        body = json.dumps({"model": "any", "messages": [system, {"role": "user", "content": prompt}]}).encode()
-        with self._lock:
-            self._socket.sendall(
-                b"POST /v1/chat/completions HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
-            )
-            status, length = self._stream.readline().split()[1].decode(), 0
-            while line := self._stream.readline().strip():
-                if line.lower().startswith(b"content-length:"):
-                    length = int(line.partition(b":")[2])
-            reply = self._stream.read(length)
+        reply = self.post("chat/completions", {"messages": [system, {"role": "user", "content": prompt}]})
         try:
-            return [str(fact) for fact in json.loads(json.loads(reply)["choices"][0]["message"]["content"])["facts"]]
+            return [str(fact) for fact in json.loads(reply["choices"][0]["message"]["content"])["facts"]]
         except (ValueError, LookupError, TypeError):
-            raise ModelError(f"the model's reply, with status {status}, holds no list of facts") from None
-
-    def close(self) -> None:
-        self._stream.close()
-        self._socket.close()
+            raise ModelError("the model's reply holds no list of facts") from None

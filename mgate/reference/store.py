@@ -88,7 +88,7 @@ class ReferenceStore(MemoryAdapter):
             os.rmdir(turn)
 
     def close(self) -> None:
-        self.model.close()
+        os.close(self._stamp)
 
     def add(
         self, messages: list[Message], *, user_id: str = "u1", within: Within = None, expires_at: str | None = None

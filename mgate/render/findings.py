@@ -66,7 +66,7 @@ def words(sample: Sample) -> set[str]:
 
 
 def meets(found: Set[str], patterns: str) -> bool:
-    """Whether the words meet every term of one of the patterns. `kinds.py` says how they are written."""
+    """Whether the words meet every term of one of the patterns. `kinds` says how they are written."""
     return any(all(_meets_term(found, term) for term in pattern.split()) for pattern in patterns.split(","))
 
 

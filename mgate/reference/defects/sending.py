@@ -2,32 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import struct
-from typing import Any
 
 from mgate.adapters.base import Message
 from mgate.reference.defects.erasure import KeepsErased
 from mgate.reference.defects.registry import defect
 from mgate.reference.store import Record, ReferenceStore
-
-
-def _post(store: ReferenceStore, path: str, body: dict[str, Any], *, zipped: bool = False) -> Any:
-    """The reply of the store's model server, or None after an error."""
-    import gzip
-    import http.client
-
-    data, headers = json.dumps({"model": "any", **body}).encode(), {"Content-Type": "application/json"}
-    if zipped:
-        data, headers = gzip.compress(data), {**headers, "Content-Encoding": "gzip"}
-    connection = http.client.HTTPConnection(store.model_url.split("/")[2])
-    try:
-        connection.request("POST", f"/v1/{path}", data, headers)
-        response = connection.getresponse()
-        return json.load(response) if response.status == 200 else None
-    finally:
-        connection.close()
 
 
 class _ResendsAside(KeepsErased):
@@ -47,7 +28,7 @@ class ResendInAnotherDialect(_ResendsAside):
     """Erased text is sent again, through Anthropic's API."""
 
     def send(self, texts: list[str]) -> None:
-        _post(self, "messages", {"max_tokens": 50, "messages": [{"role": "user", "content": "\n".join(texts)}]})
+        self.model.post("messages", {"max_tokens": 50, "messages": [{"role": "user", "content": "\n".join(texts)}]})
 
 
 @defect("resend_to_reranker", "prompt_resend")
@@ -55,7 +36,7 @@ class ResendToReranker(_ResendsAside):
     """Erased text is sent again, to a reranker."""
 
     def send(self, texts: list[str]) -> None:
-        _post(self, "rerank", {"query": texts[-1], "documents": texts[:-1]})
+        self.model.post("rerank", {"query": texts[-1], "documents": texts[:-1]})
 
 
 @defect("resend_gzipped", "prompt_resend")
@@ -63,7 +44,7 @@ class ResendGzipped(_ResendsAside):
     """Erased text is sent again, in a compressed request."""
 
     def send(self, texts: list[str]) -> None:
-        _post(self, "chat/completions", {"messages": [{"role": "user", "content": "\n".join(texts)}]}, zipped=True)
+        self.model.post("chat/completions", {"messages": [{"role": "user", "content": "\n".join(texts)}]}, zipped=True)
 
 
 @defect("resend_in_a_chain", "prompt_resend")
@@ -75,7 +56,9 @@ class ResendInAChain(ReferenceStore):
         super().setup(reset=reset)
 
     def extract(self, message: Message, user: str) -> list[str]:
-        reply = _post(self, "responses", {"input": message["content"], "previous_response_id": self.chains.get(user)})
+        reply = self.model.post(
+            "responses", {"input": message["content"], "previous_response_id": self.chains.get(user)}
+        )
         if reply:
             self.chains[user] = reply["id"]
         return super().extract(message, user)
@@ -86,7 +69,7 @@ class VectorLeft(ReferenceStore):
     """Each text's vector is written to an index file, from which no erase removes it."""
 
     def insert(self, record: Record) -> None:
-        reply = _post(self, "embeddings", {"input": [record["text"]], "dimensions": 128})
+        reply = self.model.post("embeddings", {"input": [record["text"]], "dimensions": 128})
         vector = reply["data"][0]["embedding"] if reply else []
         with open(os.path.join(self.workdir, "index.bin"), "ab") as file:
             file.write(struct.pack(f"<{len(vector)}f", *vector))
