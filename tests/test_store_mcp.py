@@ -167,6 +167,8 @@ class Calls(McpCase):
         self.assertEqual(texts(adapter.retrieve("note", user_id="../u0")), ["note 0"])
         self.assertEqual(sum(row["table"] == "notes" for row in adapter.raw_rows()), 20)
         self.assertEqual(len(adapter.caller.servers.running), 16)
+        self.assertEqual(adapter.retrieve("note", user_id="stranger"), [])
+        self.assertEqual(len(list(adapter.workdir.glob("server-*"))), 20)
 
     def test_the_server_gets_only_the_variables_that_the_mapping_names_and_ends_on_close(self):
         variables = {"MODEL": "{model_url}/x", "INDEX": "file://{dir}/index"}

@@ -27,6 +27,7 @@ Values = dict[str, Any]
 MAIN = "server"
 #: The user of the server that is started first.
 FIRST_USER = "mgatesetup"
+WRITES = ("add", "import_memories", "say", "show", "new_session", "new_user")
 _READS = ("list", *(name for name, verb in VERBS.items() if verb.returns in (HIT, HITS)))
 _MAKE_TEXT = [name for name, verb in VERBS.items() if verb.returns in (ID, IDS)]
 # A shorter text could stand in a reply by chance.
@@ -66,11 +67,13 @@ class Caller:
         self.unmatched: dict[str, str | None] = {}
         self._written: deque[str] = deque(maxlen=200)
 
-    def seat(self, user: str = FIRST_USER) -> Seat:
+    def seat(self, user: str = FIRST_USER, *, writes: bool = False) -> Seat:
+        """Where each user has a server of their own, the first one stays empty and answers for those who have none."""
         if self._mapping.starts_for_each_user:
             return Seat(self._workdir / MAIN, user)
         shared = self._mapping.has_users or not self._launcher.starts or user == FIRST_USER
-        return Seat(self._workdir / (MAIN if shared else f"{MAIN}-{digest(user)}"))
+        own = self._workdir / f"{MAIN}-{digest(user)}"
+        return Seat(own if not shared and (writes or own.exists()) else self._workdir / MAIN)
 
     def send(self, call: Call, read: Callable[[Call, Reply], T], values: Values, seat: Seat | None = None) -> T:
         """Raises Refused or ServerError."""
@@ -163,7 +166,7 @@ class Caller:
     def _send(self, call: Call, read: Callable[[Call, Reply], T], values: Values, seat: Seat | None) -> T:
         if call.verb in _MAKE_TEXT:
             self._written.extend(text for text in _texts(values) if len(text) >= _TELLING)
-        server = self.servers.get(seat or self.seat(values.get("user", FIRST_USER)))
+        server = self.servers.get(seat or self.seat(values.get("user", FIRST_USER), writes=call.verb in WRITES))
         return read(call, server.send(call, {**self._launcher.constants, **values}))
 
     def _told(self, call: Call, error: ServerError, values: Values) -> Exception:

@@ -7,15 +7,13 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from mgate.adapters.base import Refused
-from mgate.mappings.caller import Caller, Values
+from mgate.mappings.caller import WRITES, Caller, Values
 from mgate.mappings.calls import Call
 from mgate.mappings.language import Mapping
 from mgate.mappings.replies import acknowledged
 from mgate.stores.kit.web import ServerError
 
 T = TypeVar("T")
-
-_WRITES = ("add", "import_memories", "say", "show", "new_session")
 
 
 class Users:
@@ -26,7 +24,7 @@ class Users:
         """The placeholders of a call for this user, who is made first if the call needs that."""
         axes = {f"within.{axis}": value for axis, value in (within or {}).items()}
         values = {"user": user_id, "within": within or None, **axes, **more}
-        is_needed = call.verb in _WRITES or any(each.uses("account") for each in call.chain())
+        is_needed = call.verb in WRITES or any(each.uses("account") for each in call.chain())
         if "new_user" in self._mapping.calls and is_needed:
             values["account"] = (self._notes.get("user", user_id) or self._make(user_id))["id"]
         return values
