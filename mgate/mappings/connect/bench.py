@@ -16,6 +16,8 @@ from mgate.mappings.connect.words import words_of
 from mgate.mappings.replies import Reply
 
 _FEW = 10
+# A description says what its parameter is within this many characters, and may mention anything later.
+_OPENING = 32
 
 
 class Bench:
@@ -57,6 +59,12 @@ class Bench:
         return sorted(
             found, key=lambda each: (not self.is_plain(each), bool(each.subject & words.OTHER), len(each.words))
         )
+
+    def worth_trying(
+        self, verb: str, action: frozenset[str], unless: frozenset[str] = frozenset()
+    ) -> Iterator[Operation]:
+        """One that is not plainly about memories is called only while the verb has no call."""
+        return (each for each in self.candidates(action, unless) if self.is_plain(each) or verb not in self.uses)
 
     def is_plain(self, operation: Operation) -> bool:
         """Whether its name says that it works on what `add` writes."""
@@ -122,5 +130,5 @@ def user_slot(operation: Operation) -> Slot | None:
         named = set(words_of(slot.name))
         if named & words.USER and named <= words.USER | {"id", "name", "key", "x"}:
             return slot
-    said = (slot for slot in operation.slots if slot.takes_text and words.SAYS_USER.search(slot.description))
+    said = (slot for slot in operation.slots if slot.takes_text and words.SAYS_USER.search(slot.description[:_OPENING]))
     return next((slot for slot in said if words.rank(slot.name, words.TEXT + words.QUERY) is None), None)

@@ -29,11 +29,13 @@ def id_use(bench: Bench, operation: Operation) -> Use | None:
 
 def find_gets(bench: Bench, facts: list[Fact]) -> None:
     fact = facts[1]
-    for operation in bench.candidates(words.GET | {"retrieve", "recall"}, words.ERASE | words.UPDATE | words.WRITE):
+    for operation in bench.worth_trying(
+        "get_record", words.GET | {"retrieve", "recall"}, words.ERASE | words.UPDATE | words.WRITE
+    ):
         use = id_use(bench, operation) if not operation.subject & words.OTHER else None
         reply = bench.send(use, id=fact.id) if use else None
         reading = reading_of([(reply, [fact])]) if reply and not facts[2].is_in(reply.text) else None
-        if use and reading and (bench.is_plain(operation) or "get_record" not in bench.uses):
+        if use and reading:
             use.reading = {key: value for key, value in reading.items() if key != "id"}
             bench.keep("get_record", use)
 
@@ -41,7 +43,8 @@ def find_gets(bench: Bench, facts: list[Fact]) -> None:
 def find_updates(bench: Bench) -> None:
     for operation in bench.candidates(words.UPDATE, words.ERASE):
         use = id_use(bench, operation)
-        texts = operation.likely(words.TEXT, list(filter(_may_be_new_text, bench.free_slots(use)))) if use else []
+        texts = operation.likely(words.TEXT, [slot for slot in operation.slots if slot.may_be_the_text])
+        texts = [slot for slot in texts if use and slot.place not in use.chosen]
         if not (use and texts and bench.is_plain(operation)):
             continue
         templates = {place[-1]: value for place, value in bench.uses["add"][0].chosen.items() if "{text}" in str(value)}
@@ -65,7 +68,7 @@ def find_updates(bench: Bench) -> None:
 def find_erases(bench: Bench) -> bool:
     """Whether one of them was seen to remove a memory."""
     worked = False
-    for operation in bench.candidates(words.ERASE):
+    for operation in bench.worth_trying("erase_record", words.ERASE):
         use = None if operation.head in _foreign(bench) else id_use(bench, operation)
         if not use or needs_more(bench, use):
             continue
@@ -96,12 +99,6 @@ def needs_more(bench: Bench, use: Use) -> bool:
     }
     needed = [slot for slot in bench.free_slots(use) if slot.required and (slot.takes_text or slot.word.endswith("id"))]
     return any(slot.word not in shared | {"reason", "confirm", "confirmation"} for slot in needed)
-
-
-def _may_be_new_text(slot: Slot) -> bool:
-    """memory_type is not the text, and neither is old_text."""
-    named = words_of(slot.name)
-    return slot.takes_text and bool(named) and named[-1] in words.TEXT and not {"old", "find"}.intersection(named)
 
 
 def _gets(bench: Bench) -> list[Use]:

@@ -20,16 +20,18 @@ _WHOLE = words.RESET | {"all", "everything"}
 
 def find_listings(bench: Bench, facts: list[Fact]) -> None:
     """One that may stop short of the end is kept only to erase by, since each round of deletes brings up more."""
-    for operation in bench.candidates(words.LIST | words.GET, words.ERASE | words.UPDATE | words.WRITE):
+    for operation in bench.worth_trying(
+        "list_records", words.LIST | words.GET, words.ERASE | words.UPDATE | words.WRITE
+    ):
         is_callable = bench.knows_user(operation) and not needs_more(bench, bench.use(operation, {}))
-        if not is_callable or operation.subject & words.OTHER:
+        if not is_callable or operation.subject & words.OTHER or operation.head in words.USER | words.SCOPE:
             continue
         use, reply = _listed(bench, operation, facts[0])
         paging, is_plain = use.reading, bench.is_plain(operation)
         is_whole = bool({"{offset}", "{page}", "{cursor}", _EVERYTHING}.intersection(use.chosen.values()))
         is_whole = (is_whole or not operation.named(words.LIMIT)) and "recent" not in operation.words
         reading = reading_of([(reply, facts)]) if all(fact.is_in(reply.text) for fact in facts) else None
-        if reading and is_whole and (is_plain or "list_records" not in bench.uses):
+        if reading and is_whole:
             bench.keep("list_records", replace(use, chosen=dict(use.chosen), reading={**reading, **paging}))
         if is_plain and "list" not in bench.uses and (ids := ids_only(reply, facts)):
             bench.keep("list", replace(use, reading={**ids, **paging}))

@@ -43,10 +43,20 @@ def _read_back(bench: Bench, write: Use) -> list[Fact]:
     if any(find_read(bench, each, facts, with_id=True) for each in ids) or find_read(
         bench, ids[0], facts, with_id=False
     ):
+        _drop_a_wrong_guess(bench, facts[0])
         return facts
     del bench.uses["add"]
     bench.reasons[write.operation.name] = "no search returned what it wrote"
     return []
+
+
+def _drop_a_wrong_guess(bench: Bench, fact: Fact) -> None:
+    """A server is not to be failed for ignoring a key of its filter that only mgate thought of."""
+    slot = user_slot(bench.uses["retrieve"][0].operation)
+    if bench.user and slot and slot.schema.get("guessed") and bench.is_served(fact, user="mgatenobody"):
+        for use in (use for uses in bench.uses.values() for use in uses):
+            use.chosen = {place: value for place, value in use.chosen.items() if value != bench.user}
+        bench.user = ""
 
 
 def _ways_to_be_a_user(bench: Bench, write: Operation, key_header: dict[str, str]) -> Iterator[None]:

@@ -50,6 +50,12 @@ class Slot(NamedTuple):
         return self.schema.get("type") == "array"
 
     @property
+    def may_be_the_text(self) -> bool:
+        """new_content may be, but neither memory_type nor old_text is."""
+        named = words_of(self.name) or [""]
+        return self.takes_text and named[-1] in words.TEXT and not {"old", "find"}.intersection(named)
+
+    @property
     def takes_text(self) -> bool:
         schema = self.schema["items"] if self.is_list else self.schema
         return schema.get("type", "string") == "string" and "enum" not in schema and "format" not in schema
@@ -115,7 +121,7 @@ def slots_of(schema: Json, place: Place = (), required: bool = True, is_due: boo
         yield Slot(place, schema, required, is_due)
     elif place and words_of(place[-1])[-1:] == ["filter"]:
         # A filter of no stated shape usually takes the user under this name.
-        yield Slot((*place, "user_id"), {}, False, False)
+        yield Slot((*place, "user_id"), {"guessed": True}, False, False)
     elif place and required:
         yield Slot((*place, "content"), {}, False, False)
 

@@ -92,7 +92,7 @@ _UNSAFE_PARAMETERS = _set("url uri command cmd script sql webhook recipient endp
 _SAYS_UNSAFE = re.compile(
     r"\b(runs?|execut\w+) (\w+ ){0,3}(command|script|program|code)|\bshell\b"
     r"|\b(sends?|e-?mails?|syncs?|uploads?|downloads?|publish(es)?|synchroni[sz]es?)\b"
-    r"|\bfetch\w* [^.]*\b(url|web|remote|internet)|\b(the web|the internet)\b",
+    r"|\bfetch\w* [^.]*\b(url|web|remote|internet)|\b(the web|the internet|cloud)\b",
     re.I,
 )
 

@@ -29,7 +29,7 @@ def writes(bench: Bench, operation: Operation) -> Iterator[Use]:
     texts = [slot for slot in bench.free_slots(bench.use(operation, {})) if slot.takes_text]
     texts = [slot for slot in texts if not slot.word.endswith("id")]
     unnamed = [slot for slot in texts if slot.required and not re.search("path|file|dir|folder", slot.word)]
-    for text in (operation.likely(words.TEXT, texts) or unnamed)[:2]:
+    for text in (operation.likely(words.TEXT, [slot for slot in texts if slot.may_be_the_text]) or unnamed)[:2]:
         use = bench.use(operation, {text.place: "{text}"})
         for slot in bench.free_slots(use):
             is_beside = slot.place[:-1] == text.place[:-1]
