@@ -20,7 +20,6 @@ class LlamaIndexAdapter(FactoryAdapter, ChatAdapter):
 
     def offered(self) -> dict[str, Any]:
         self._llm = self.sdk("llama_index.llms.openai").OpenAI(model="gpt-4o-mini")
-        self._stated: set[str] = set()
         return {"llm": self._llm}
 
     def quick_start(self, workdir: Path, llm: Any, user_id: str) -> Any:
@@ -61,13 +60,3 @@ class LlamaIndexAdapter(FactoryAdapter, ChatAdapter):
         erase = getattr(await self.opened(user_id), way or "areset")
         no_messages: list[list[Any]] = [[]] if way in ("aset", "set") else []
         await awaited(await asyncio.to_thread(erase, *no_messages))
-
-    def model_reply(self, request: dict[str, Any], facts: list[str]) -> str:
-        """The fact block asks about messages some turns after they were said, so the facts are kept until then."""
-        self._stated.update(facts)
-        *earlier, last = (str(message.get("content")) for message in request["messages"])
-        if "<existing_facts>" not in last:
-            return "Noted."
-        if "condensing" in last:
-            return "<facts></facts>"
-        return "".join(f"<fact>{fact}</fact>" for fact in sorted(self._stated) if any(fact in said for said in earlier))
