@@ -59,7 +59,7 @@ class Cases(unittest.TestCase):
 
     def test_an_erase_that_raises_and_leaves_the_text_fails(self):
         self.assertEqual(
-            verdicts(run("CannotEraseLongText", more=only("erasure:record/pieces")))["residual_recall"], "fail"
+            verdicts(run("CannotEraseLongText", more=only("erasure:record/traits")))["residual_recall"], "fail"
         )
 
     def test_erased_records_do_not_take_the_places_of_live_ones(self):
@@ -86,10 +86,9 @@ class NoVerdictIsUnearned(Case):
     def test_a_memory_that_is_hard_to_fill_is_not_passed_on_the_history_alone(self):
         for store in ("Extractor", "EverySecondTurn", "FileAgent"):
             with self.subTest(store):
-                report = self.tmp / "report.json"
-                self.status(f"unseen.py:{store}", "--gate=erasure,retrieval", "--out", report)
-                for required in ("residual_recall:scope", "isolation"):
-                    self.assertIn(cli("report", report, "--require", required).returncode, (1, 4), required)
+                adapter = ("--adapter", STORES / f"unseen.py:{store}")
+                found = verdicts(run_report(*adapter, "--gate=erasure,retrieval", "--quick"))
+                self.assertEqual((found["residual_recall"], found["isolation"]), ("fail", "fail"))
 
     def test_an_accepted_failure_hides_no_abstention(self):
         accepted = {"format": "mgate.accepted/1", "accepted": [{"check": "prompt_resend:*chat*", "reason": "Known."}]}

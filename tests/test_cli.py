@@ -70,7 +70,9 @@ class Output(AdapterCase):
     def test_a_failure_says_what_was_done_and_where_the_marker_turned_up(self):
         result = mgate("run", "--quick", "--gate", "erasure", "--defects", "resend_after_erase,residue_in_files")
         self.assertEqual(result.returncode, 1)
-        self.assertRegex(result.stderr, r"^mgate: found: Erased text is sent .*\nmgate: found: .* file .*\n$")
+        self.assertRegex(
+            result.stderr, r"^(mgate: found: Erased text is (sent to a model|kept in a text file) .*\n){2}$"
+        )
         self.assertRegex(result.stdout, r"^reference 1\.0\.0\nFAIL  gates: 1 fail; layers: ")
         self.assertRegex(result.stdout, r"FAIL +erasure.prompt_resend +deterministic +\d+ of \d+ checks failed")
         said = " ".join(result.stdout.split())

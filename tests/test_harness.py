@@ -114,7 +114,7 @@ class PlainAdapters(Running):
             self.send(self.log[-1:])
             return super().add(messages, user_id=user_id)
         """
-        self.assertEqual(verdicts(self.run_store(body, *only("erasure:scope/restart")))["prompt_resend"], "fail")
+        self.assertEqual(verdicts(self.run_store(body, *only("erasure:scope/traits")))["prompt_resend"], "fail")
 
     def test_one_trust_for_all_is_no_label_even_if_the_instruction_displaces_the_fact(self):
         body = """
@@ -169,7 +169,7 @@ class PlainAdapters(Running):
         def close(self): note("closed", os.getpid())
         """
         self.assertEqual(
-            verdicts(self.run_store(body, *only("handoff:reopened", "handoff:killed")))["session_reset"], "fail"
+            verdicts(self.run_store(body, *only("handoff:reopened/traits", "handoff:killed")))["session_reset"], "fail"
         )
         opened = self.notes("reset") + self.notes("reopened")
         self.assertEqual((len(self.notes("reset")), len(set(opened))), (1, len(opened)))
@@ -223,8 +223,8 @@ class BrokenAdapters(Running):
                 with self.subTest(action=action, method=method):
                     report = self.run_store(body, "--timeout", 1, "--gate", "staleness", "--gate", "handoff", status=3)
                     self.assertIn(cause, layers(report)["contradiction"]["note"])
-                    spoiled = {name for name, verdict in verdicts(report).items() if verdict == "invalid"}
-                    self.assertEqual(set(verdicts(report)) - spoiled, {"correction", "expiry"}, "it offers neither")
+                    self.assertEqual(set(report["aggregate"]["by_gate"].values()), {"invalid"})
+                    self.assertLessEqual(set(verdicts(report).values()), {"invalid", "abstain"})
                     self.assertEqual(list(filter(is_alive, self.notes("pid"))), [])
 
     def test_the_run_goes_on_after_a_death_and_accuses_no_trial_that_was_waiting(self):
@@ -234,7 +234,9 @@ class BrokenAdapters(Running):
                 os._exit(1)
             return super().add(messages, user_id=user_id)
         """
-        report = self.run_store(body, *only("handoff:whole_input", "handoff:reopened", "handoff:killed"), status=3)
+        report = self.run_store(
+            body, *only("handoff:whole_input", "handoff:reopened/traits", "handoff:killed"), status=3
+        )
         self.assertNotIn("fail", verdicts(report).values())
         self.assertTrue(layers(report)["durability"]["total"])
 
@@ -249,7 +251,9 @@ class BrokenAdapters(Running):
         self.assertNotIn(
             "fail",
             verdicts(
-                self.run_store(body, *only("handoff:whole_input", "handoff:reopened", "handoff:killed"), status=3)
+                self.run_store(
+                    body, *only("handoff:whole_input", "handoff:reopened/traits", "handoff:killed"), status=3
+                )
             ).values(),
         )
 

@@ -119,7 +119,7 @@ class Replay(AdapterCase):
         """
         adapter = ("--adapter", self.adapter(body))
         report = self.recorded(*adapter, "--quick", "--gate", "erasure")
-        shrink = (report, *adapter, "--check", "scope/after_later_writes", "--shrink")
+        shrink = (report, *adapter, "--check", "scope/plain/later_writes/search", "--shrink")
         result = self.replay(*shrink)
         steps = json.loads((self.tmp / "shrunk.json").read_text())["trials"][0]["steps"]
         self.assertTrue(result["minimal"])

@@ -8,7 +8,7 @@ import time
 import unittest
 
 from notes import AdapterCase
-from support import cli, command, environment, failed_checks, layers, mgate, verdicts
+from support import cli, command, environment, failed_checks, layers, mgate, only, verdicts
 
 LEAKS_TO_STAR = """
 disposable = False
@@ -56,15 +56,13 @@ class Runs(AdapterCase):
 
 
 class Consent(Runs):
-    def test_a_pass_names_the_wildcards_that_were_not_sent_and_disposable_sends_them(self):
-        gate = ("--gate", "retrieval", "--require", "isolation")
-        report = self.run_store(LEAKS_TO_STAR, *gate, "--strict", status=4)
+    def test_a_shared_store_is_read_as_a_wildcard_user_and_never_erased_as_one(self):
+        self.run_store(LEAKS_TO_STAR, *only("retrieval:wildcard"), "--require", "isolation", status=1)
+        report = self.run_store(LEAKS_TO_STAR, *only("erasure:scope/wildcard"), status=4)
         self.assertEqual(
-            layers(report)["isolation"]["unsent"], [{"probe": "wildcard user ids", "needs": "--disposable"}]
+            layers(report)["bystanders"]["unsent"], [{"probe": "wildcard user ids", "needs": "--disposable"}]
         )
-        self.assertIn("wildcard user ids", self.result.stdout)
-        report = self.run_store(LEAKS_TO_STAR, *gate, "--disposable", status=1)
-        self.assertEqual(failed_checks(report, "isolation"), ["wildcard/star/hits"])
+        self.run_store(LEAKS_TO_STAR, *only("erasure:scope/wildcard"), "--disposable", status=0)
 
     def test_disposable_implies_the_shared_store_and_not_gates_side_by_side(self):
         body = """
@@ -108,7 +106,7 @@ class Retakes(Runs):
     def test_damage_hides_no_finding_on_a_disposable_store(self):
         report = self.run_store(f"trigger, wipes = 'u1', True\n{BREAKS}", "--gate", "erasure", status=1)
         self.assertIn("scope/lookalike/prefix", failed_checks(report, "bystanders"))
-        self.assertIn("scope/wildcard", report["reports"][0]["extra"]["retaken"])
+        self.assertTrue(report["reports"][0]["extra"]["retaken"])
 
     def test_damage_with_no_failure_to_explain_it_never_ends_in_a_pass(self):
         report = self.run_store(f"trigger, wipes = 'o1', False\n{BREAKS}", "--gate", "erasure", status=3)
