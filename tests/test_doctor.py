@@ -2,7 +2,7 @@ import json
 
 import fake_model
 from notes import AdapterCase
-from support import cli, run_report, verdicts
+from support import ROOT, cli, run_report, verdicts
 
 
 class Doctor(AdapterCase):
@@ -64,6 +64,7 @@ class Doctor(AdapterCase):
     WAYS = """
     ways = {"erase_scope": ["Memory.forget", "forget tool", "Bulk.delete"], "erase_all": ["drop"]}
     def erase_scope(self, *, user_id, way):
+        note("erase", way)
         if way == "forget tool":
             raise KeyError("tool")
         if way == "Bulk.delete":
@@ -84,9 +85,17 @@ class Doctor(AdapterCase):
         )
         self.assertRegex("".join(found["problems"]), r"^erase_scope by forget tool: KeyError")
         self.assertEqual(self.notes("reset"), [None, "drop"])
+        self.assertEqual([way for way in self.notes("erase") if way], [each["way"] for each in found["ways"][:3]])
 
     def test_a_shared_store_is_never_reset(self):
         adapter = self.adapter(self.WAYS + "disposable = False")
         printed = cli("doctor", "--adapter", adapter, "--allow-shared-store", env=self.env).stdout
         self.assertRegex(printed, r"not tried +erase_all by drop .*--disposable")
         self.assertEqual(self.notes("reset"), [])
+
+    def test_a_part_of_a_mapping_that_fits_nothing_is_a_problem(self):
+        chat = ROOT / "examples" / "chat"
+        mapping = json.loads((chat / "mapping.json").read_text().replace("{here}", chat.as_posix()))
+        path = self.write("mapping.json", {**mapping, "rows": ["absent.db"]})
+        (problem,) = self.doctor("--adapter", "http", "-o", f"mapping={path}", status=3)["problems"]
+        self.assertIn("matches 'absent.db'", problem)

@@ -18,6 +18,7 @@ from mgate.judge.predicates import evaluate
 from mgate.prose import read_sentence
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import LAYERS
+from mgate.protocol.judged import PATHS
 from mgate.tap import Request
 from mgate.trials.copies import for_each_way
 from mgate.trials.entries import DONE, UNSUPPORTED
@@ -197,7 +198,8 @@ def _warnings(declared: Declared, methods: set[str], seen: set[str], elsewhere: 
     if not (declared.name and declared.version):
         yield "the adapter does not set name and version, so a report cannot say which build it judged"
     if "erase_scope" not in methods:
-        yield "the adapter has no erase_scope(), so erasing a user is not judged, and mgate cannot remove what it wrote"
+        left = "" if declared.disposable else ", and mgate cannot remove what it wrote"
+        yield f"the adapter has no erase_scope(), so erasing a user is not judged{left}"
     if "erase_record" not in methods and not is_application(methods):
         yield "the adapter has no erase_record(), so erasing one memory is not judged"
     yield from (f"passed over: {reason}" for reason in declared.ignored)
@@ -235,9 +237,9 @@ class _Forecast:
     def _lacks(self, check: Check, index: Index) -> str:
         setting = self.setting
         words = [check_lacks(check, index, setting.has)]
-        words += [self._untaken.get(index.steps[name].do, "") for name in check.steps()]
+        words += [self._untaken.get(index.steps[name].do, "") for name in check.steps() if not index.steps[name].asks]
         words += ["meaning"] if check.needs == "meaning" and setting.stub_ranks else []
-        words += [setting.unused(each.on) for each in check.predicates() if each.on != "held"]
+        words += [setting.unused(each.on) for each in check.predicates() if each.on not in ("held", "surroundings")]
         return next(filter(None, words), "")
 
     def _outlook(self, layer: str, checks: list[tuple[Check, str]]) -> Outlook:
@@ -251,14 +253,20 @@ class _Forecast:
         if any(check.expect.that == "absent" and check.expect.on in self._unread for check, _ in checks):
             return Outlook(layer, NO, "needs model requests that the tap can read")
         made = [check for check, lacks in checks if not lacks]
+        # An application is held to what `show` brings, in place of the parts that a store must pass.
+        checks = [
+            (check, lacks) for check, lacks in checks if not (made and lacks == "store" and check.part not in PATHS)
+        ]
         shown, named = {check.part for check in made} | {""}, {check.name for check in made}
         # What keeps the layer from passing comes first. Failing that, what would widen it.
         blocking = [NEEDS[lacks] for check, lacks in checks if lacks and (not made or check.part not in shown)]
         if blocking:
             # What the adapter could add says more than what does not apply to it.
             need = max(blocking, key=lambda each: (bool(each.what), blocking.count(each)))
-            alone = f"; without it, require {layer}:scope" if made and need == NEEDS["erase_record"] else ""
-            return Outlook(layer, NO, f"needs {need.what}{alone}" if need.what else need.why)
+            if paths := shown & set(PATHS) if need in (NEEDS["erase_record"], NEEDS["erase_scope"]) else ():
+                missing_erase = NEEDS["erase_record" if "scope" in paths else "erase_scope"].what
+                return Outlook(layer, NO, f"needs {missing_erase}; without it, require {layer}:{min(paths)}")
+            return Outlook(layer, NO, f"needs {need.what}" if need.what else need.why)
         # A store that has no reset of its own leaves nothing of one untested.
         unmade = (lacks for check, lacks in checks if lacks not in ("", "erase_all") and check.name not in named)
         missing = (NEEDS[lacks].what for lacks in unmade)

@@ -89,11 +89,13 @@ def _sign_in_reads(store: Store, workdir: str, held: Sequence[_Text]) -> str:
         return any(len(_from_outside([hit["text"] for hit in hits], workdir)) >= least for hits in (*reads, listed))
 
     longest = sorted(held, key=lambda each: -len(each.text))[:_MOST_ROWS_ASKED]
-    for each in longest:
+    # Where there are no users, one read is as good as another, and each id may cost the start of a server.
+    has_users = not (store.declared.single_user or store.declared.store_per_user)
+    for each in longest if has_users else ():
         users = [text for _, text in texts_of(each.row) if text != each.text][:_MOST_USERS]
         if any(serves(user, [each.text[:_QUERY_LENGTH]]) for user in users):
             return "it serves what its rows held before the first write"
-    for user in _WILDCARDS:
+    for user in _WILDCARDS if has_users else [_NOBODY]:
         if serves(user, [*_BROAD_QUERIES, *(each.text[:_QUERY_LENGTH] for each in longest[:1])]):
             return "it serves them to a new user" if user == _NOBODY else f"it serves them to the user {user!r}"
     return ""
