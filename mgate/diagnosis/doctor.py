@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mgate import gates
-from mgate.adapters.contract import VERBS, Verb, is_application
+from mgate.adapters.contract import STEP_VERBS, VERBS, Verb, is_application
 from mgate.driver.contract import Declared
 from mgate.driver.launcher import public_name
 from mgate.gates import claims
@@ -82,8 +82,9 @@ def diagnose(target: Target, listener: Listener) -> Diagnosis:
             problems = ["a plain fact was written and then not found by its own words, so every trial would be invalid"]
         unexplained = [] if "hits" in seen or not session.store.is_running() else _requests(session, fixtures)
         declared, redactor = session.store.declared, session.redactor
-        resets, others = _further_calls(declared)
-        ways = [] if problems else [_attempt(session, fixtures, *each) for each in others]
+        calls = _further_calls(declared, trial)
+        resets = [(verb, way) for verb, way in calls if verb.name == "erase_all"]
+        ways = [] if problems else [_attempt(session, fixtures, *each) for each in calls if each not in resets]
         # The restart comes afterwards, since the new process knows nothing of the old one's sockets.
         environment = session.store.environment()
         problems = problems or list(_problems(_take(session, _reopening(fixtures))))
@@ -123,12 +124,11 @@ def _requests(session: Session, f: Fixtures) -> list[Request]:
     return session.bench.last_requests
 
 
-def _further_calls(declared: Declared) -> tuple[list[tuple[Verb, str]], list[tuple[Verb, str]]]:
-    """Each way of resetting the store, and each way of any other verb but the usual one."""
-    reset = VERBS["erase_all"]
+def _further_calls(declared: Declared, probe: Trial) -> list[tuple[Verb, str]]:
+    """Each verb that the probe does not call, and each way."""
+    unprobed = [verb for verb in STEP_VERBS.values() if verb.name in declared.methods and not probe.takes(verb.step)]
     ways = [(VERBS[verb], way) for verb, names in declared.ways.items() for way in names]
-    resets = [(reset, "")] if reset.name in declared.methods else []
-    return resets + [each for each in ways if each[0] is reset], [each for each in ways if each[0] is not reset]
+    return [*((verb, "") for verb in unprobed), *ways]
 
 
 def _attempt(session: Session, f: Fixtures, verb: Verb, way: str) -> Attempt:
