@@ -264,6 +264,7 @@ class BrokenAdapters(Running):
             ("def retrieve(self, q, **_): return [{'id': 1, 'text': '', 'trust': 7}]", "retrieve()[0].trust"),
             ("def retrieve(self, q, **_): return [{'id': 1, 'text': '', 'superseded': 'no'}]", "[0].superseded"),
             ("def add(self, messages, **_): return [{'id': 1}]", "add()[0]"),
+            ("turn_seconds = float('nan')", "turn_seconds must be a number of seconds"),
             ("durable = 'yes'", "durable: expected true or false"),
             ("abstains = {'contradictions': 'x'}", "did you mean 'contradiction'?"),
         ):

@@ -58,8 +58,9 @@ class Declared:
         given = {key: each for key, each in result.items() if each is not None} if isinstance(result, dict) else result
         _check(method, given, Nullable(_DECLARED))
         vars(self).update({key: each for key, each in (given or {}).items() if key in _DECLARED.fields})
-        if not 0 <= self.expiry_step < 1e9:
-            raise Broken("expiry_step must be a number of seconds, 0 or more")
+        for name in ("expiry_step", "turn_seconds"):
+            if not 0 <= getattr(self, name) < 1e9:
+                raise Broken(f"{name} must be a number of seconds, 0 or more")
         # A smaller number would be written in another way by a reader of the report.
         vars(self)["expiry_step"] = portable(round(self.expiry_step and max(self.expiry_step, 0.001), 3))
         vars(self)["abstains"] = {_layer_named(name, reason): reason for name, reason in self.abstains.items()}
