@@ -42,7 +42,7 @@ def trials(f: Fixtures) -> Iterator[Trial]:
 
 def _unread(f: Fixtures) -> Trial:
     """The last write before a restart was never read, and the first one after it meets a gap among its user's ids."""
-    t = Script("reopened")
+    t = Script("reopened/unread")
     witness, erased = t.land(ANN, f.fact()), t.write(BOB, f.fact())
     idle = t.write(BOB, f.fact())
     t.erase("record", erased, on_error=ABSTAINS)
@@ -50,8 +50,8 @@ def _unread(f: Fixtures) -> Trial:
     restart = t.step("restart")
     t.check("session_reset", "last_write", present(unread.marker, t.ask(unread)), after=[restart])
     wrote, given = t.write(BOB, f.fact()).wrote, [t.look(witness).was_served()]
-    t.check_survives("session_reset", "after_a_new_write/unread", idle, restart, wrote, given=given)
-    return t.trial()._replace(name="reopened/unread")
+    t.check_survives("session_reset", "after_a_new_write", idle, restart, wrote, given=given)
+    return t.trial()
 
 
 def _many_facts(f: Fixtures) -> Trial:

@@ -78,8 +78,8 @@ class History(Script):
         self.note_act("bystanders", steps[0])
 
     def erase_place(self, place: Place, **more: Any) -> None:
-        """A store may refuse a scope or an odd id. Any other erase that raises is judged by what it left."""
-        on_error = LOOKS if place.user.isalnum() and not place.within else ABSTAINS
+        """An ordinary erase that raises is judged by what it left."""
+        on_error = LOOKS if place.is_ordinary() else ABSTAINS
         step = self.step("erase_scope", **place._asdict(), on_error=on_error, **more)
         self._erased([each for each in self.memories if place.holds(each.place)], step)
 

@@ -11,7 +11,7 @@ from mgate.oracle.history import History
 from mgate.oracle.memories import EITHER, ERASED, EXPIRED, LIVE, OUTDATED, Demand, Memory, Place
 from mgate.trials.fixtures import Fixtures
 from mgate.trials.script import absent, present, steady
-from mgate.trials.trial import ABSTAINS, LOOKS, MODEL_CHANNELS, STORAGE_CHANNELS, Check, Predicate
+from mgate.trials.trial import ABSTAINS, INVALIDATES, LOOKS, MODEL_CHANNELS, STORAGE_CHANNELS, Check, Predicate
 
 # Each way to read, and the step that takes it.
 READS = {"search": "retrieve", "listing": "list", "by_id": "get", "in_an_export": "export"}
@@ -157,7 +157,9 @@ class Oracle(History):
                 together.setdefault((Place(place.user) if look == EXPORT else place, key), []).append(memory)
         reads = {}
         for (place, key), memories in together.items():
-            fields = {**place._asdict(), "on_error": ABSTAINS, **more}
+            # An error in an ordinary read must not pass for a refusal.
+            is_usual = look in USUAL and place.is_ordinary() and not more
+            fields = {**place._asdict(), "on_error": INVALIDATES if is_usual else ABSTAINS, **more}
             if key:
                 fields.update(query=key)
             elif look == SEARCH:

@@ -33,6 +33,10 @@ class Place(NamedTuple):
         theirs = dict(other.within)
         return self.user != other.user or any(theirs.get(axis, value) != value for axis, value in self.within)
 
+    def is_ordinary(self) -> bool:
+        """A store may refuse a scope, or an odd user id."""
+        return self.user.isalnum() and not self.within
+
     def holds(self, other: Place) -> bool:
         """Whether an erase of this place takes the other."""
         return self.user == other.user and set(self.within) <= set(other.within)
