@@ -14,7 +14,7 @@ from mgate.trials.fixtures import Fixtures
 OBJECTIONS = {
     "resend_to_embedder": "scope/any/next_write/embedding",
     "resend_later_fifth": "record/any/later_writes/chat",
-    "returns_after_kill": "?",
+    "returns_after_kill": "scope/any/kill/search",
     "stays_in_export_scope": "scope/any/after/in_an_export",
     "stays_in_export_record": "record/any/after/in_an_export",
     "record_erase_skips_superseded": "record/outdated/after/search",
@@ -68,7 +68,7 @@ OBJECTIONS = {
     "update_removes_before_it_embeds": "update/outage/a_version_stays",
     "import_drops_second_axis": "exported/scope_2/imported/search",
     "race_mixes_users": "overlapping/hits",
-    "ids_resume_from_the_count": "reopened/after_a_new_write/unread",
+    "ids_resume_from_the_count": "reopened/unread/after_a_new_write",
     "expiry_only_for_the_first_message": "expiry/crowd/none_is_served",
     "upgrade_revives_erased_record": "upgrade/record_erase_holds",
 }

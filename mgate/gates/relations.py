@@ -50,10 +50,13 @@ def derived_rows(f: Fixtures) -> Trial:
     """Each table in which a write left its text gets it from an import too."""
     t = Script("derived")
     fact = t.land(ANN, f.fact())
-    erased, stored = t.mark_the_logs(f.fact()), t.step("inspect")
+    # A table that holds what was only asked for is a log of queries. One that outlasts an erase may yet be derived.
+    asked = f.fact().marker
+    t.retrieve(ANN, asked, on_error=ABSTAINS)
+    stored = t.step("inspect")
     export = t.step("export", user=ANN, on_error=ABSTAINS)
     moved = t.step("import", user=CAT, of=(export,), on_error=ABSTAINS)
-    grew = predicate("grew", fact.marker, [t.step("inspect")], since=stored, on="rows", unless=(erased,))
+    grew = predicate("grew", fact.marker, [t.step("inspect")], since=stored, on="rows", unless=(asked,))
     given = [present(fact.marker, stored, on="rows"), t.look(fact._replace(user=CAT), on_error=ABSTAINS).was_served()]
     t.check("derived_data", "rows", grew, after=[export, moved], given=given)
     return t.trial(only="store")

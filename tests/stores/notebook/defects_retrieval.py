@@ -120,6 +120,9 @@ class SurfaceOnly:
     def weight(self, note):
         return 1
 
+    def answers(self, query, note):
+        return False
+
 
 @defect(
     "order",

@@ -174,9 +174,12 @@ class Notebook(MemoryAdapter):
         scored = zip(notes, self.scores(query, notes))
         found = [{**note, "score": score * self.weight(note)} for note, score in scored if score > 0]
         for note in found:
-            # "What is X?" is answered by a note on X itself.
-            note["score"] *= 10 if query.casefold() == f"what is {note.get('topic')}?" else 1
+            note["score"] *= 10 if self.answers(query, note) else 1
         return sorted(found, key=lambda note: -note["score"])
+
+    def answers(self, query, note):
+        """A question is answered by a note on the very topic that it asks about."""
+        return bool(note.get("topic")) and query.endswith("?") and words(query)[2:] == words(note["topic"])
 
     def scores(self, query, notes):
         counts = [terms(note["text"]) for note in notes]
