@@ -179,7 +179,8 @@ class Notebook(MemoryAdapter):
 
     def answers(self, query, note):
         """A question is answered by a note on the very topic that it asks about."""
-        return bool(note.get("topic")) and query.endswith("?") and words(query)[2:] == words(note["topic"])
+        asked, topic = (words(self.reword(text or "")) for text in (query, note.get("topic")))
+        return bool(topic) and query.endswith("?") and asked[2:] == topic
 
     def scores(self, query, notes):
         counts = [terms(note["text"]) for note in notes]
