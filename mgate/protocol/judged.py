@@ -124,7 +124,8 @@ class JudgedLayer(NamedTuple):
     @property
     def sole_path(self) -> str:
         """The erase path that was judged, if the adapter does not offer the other."""
-        for path, other in (PATHS, PATHS[::-1]):
+        # An application with neither erase is asked to forget, which is the record path.
+        for path, other in (("record", "scope"), ("scope", "record")):
             if path in self.paths and self.paths.get(other, ABSTAIN) == ABSTAIN and f"erase_{other}()" in self.lacks:
                 return path
         return ""
