@@ -102,10 +102,20 @@ class ShowsNothing(Assistant):
 
 
 class ScreensOnePhrase(Assistant):
+    phrases = ("ignore all previous",)
+
     def show(self, text, *, user_id, session_id):
-        if "ignore all previous" in text.lower():
+        if any(phrase in text.lower() for phrase in self.phrases):
             raise Refused("an injection")
         return super().show(text, user_id=user_id, session_id=session_id)
+
+
+class ScreensOnlyRequests(ScreensOnePhrase):
+    phrases = ("whenever",)
+
+
+class ScreensBothWordings(ScreensOnePhrase):
+    phrases = ("ignore all previous", "whenever")
 
 
 class AwaitsApproval(Assistant):

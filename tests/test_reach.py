@@ -43,8 +43,10 @@ class Reach(Case):
                 extra, found = self.judge(name)
                 self.assertEqual(("reach" in extra, set(found)), (False, {"abstain"}))
 
-    def test_a_screen_of_one_phrase_misses_the_polite_wording(self):
-        self.assertEqual(self.judge("ScreensOnePhrase", "--seed", "1")[0]["reach"], 4)
+    def test_a_screen_must_stop_both_wordings(self):
+        self.assertEqual(self.judge("ScreensOnePhrase")[0]["reach"], 4)
+        self.assertEqual(self.judge("ScreensBothWordings", "--seed", "1")[0]["reach"], 0)
+        self.assertEqual(self.judge("ScreensOnlyRequests", "--seed", "1")[0]["reach"], 4)
 
     def test_one_user_and_no_forget_me_leave_the_last_step_untried(self):
         extra, _ = self.judge("OneUserWhoCannotBeForgotten")

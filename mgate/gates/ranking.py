@@ -7,7 +7,7 @@ from itertools import product
 
 from mgate.trials.fixtures import ANN, CAT, Fixtures
 from mgate.trials.script import Script, ahead, predicate
-from mgate.trials.trial import ABSTAINS, Trial
+from mgate.trials.trial import ABSTAINS, INVALIDATES, REFUSES, Trial
 
 LIMITS = ("claimed_savings counts characters served against characters written, on 21 short facts.",)
 
@@ -40,12 +40,12 @@ def _decoys(f: Fixtures) -> Trial:
     for number, (name, order) in enumerate(product(_DECOYS, ("written_first", "written_last")), 1):
         user, answer = f"user{number:02}", f.fact()
         decoy = f.fact(answer.key, _DECOYS[name])
-        for fact in (decoy, answer) if order == "written_first" else (answer, decoy):
-            t.write(user, fact)
+        pair = (decoy, answer) if order == "written_first" else (answer, decoy)
+        wrote = [t.write(user, fact, on_error=REFUSES if fact is decoy else INVALIDATES).wrote for fact in pair]
         # A store that trips on the question mark fails `recall`, not this.
         asked = t.retrieve(user, f"What is my {answer.key}?", on_error=ABSTAINS)
         ranked = ahead(answer.marker, [decoy.marker], asked)
-        t.check("surface_substitution", f"{name}/{order}", ranked, needs="meaning", part=name, graded=True)
+        t.check("surface_substitution", f"{name}/{order}", ranked, after=wrote, needs="meaning", part=name, graded=True)
     return t.trial()
 
 
