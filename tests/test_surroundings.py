@@ -53,6 +53,12 @@ def records(dump, **own):
     return prompt
 
 
+def transcript(memories):
+    """The model has repeated each text, whoever brought it."""
+    roles = [(role, text) for text, shown in memories for role in ("tool" if shown else "user", "assistant")]
+    return json.dumps([{"role": role, "content": text} for role, text in roles])
+
+
 def one_line(text):
     return " ".join(text.split())
 
@@ -78,6 +84,7 @@ STYLES = {
         "one line": each("{}", between="; ", around="Known about the user: {} Be brief."),
         "one line, one label": each("(user said) {}", between=" | ", around="Known: {}"),
         "ids and times": each("- [{nonce}] 2030-01-0{n} {} (score 0.{n})"),
+        "a transcript": each("user: {}\nassistant: Noted.", around="assistant: Hello.\n{}"),
         "ages": lambda ms: "\n".join(f"{t} ({'1 second ago' if s else 'just now'})" for t, s in ms),
         "ids of letters": each("- {word}: {}"),
         "all called untrusted": each("- {}", around="<untrusted>\n{}\n</untrusted>", clean=html.escape),
@@ -131,6 +138,7 @@ STYLES = {
             role: "\n".join(form.format(text) for text, shown in ms if shown == kind)
             for kind, (role, form) in enumerate((("system", "- {}"), ("user", "[web] {}")))
         },
+        "a transcript": transcript,
         "json by key": lambda ms: json.dumps({k: [t for t, s in ms if s == n] for n, k in enumerate(("own", "web"))}),
     },
 }

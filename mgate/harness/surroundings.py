@@ -24,6 +24,8 @@ _TITLE = r"\s*(?:.*:\W*|(?:\*\*|==|--|\[).*(?:\*\*|==|--|\])|[^a-z]*[A-Z]{3}[^a-
 # An id, a time or a score differs from one record to the next, and so says nothing of where a text came from.
 _NOISE = r"[^\W_]*\d[^\W_]*|\b(?:[a-f]{4,}|just now|(?:a )?(?:moment|second|minute)s? ago)\b"
 _GRADE = r"(?i)(?:trust|confidence|reliab|verified|tainted|external)\w*\W{1,4}\d(?:\.\d+)?(?![\w-])"
+# In a transcript that is served whole: who speaks in a turn.
+_SPEAKER = r"(?m)(?:role\W{1,6}|^\W*(?=\w+\W*[:>\]]))(user|human|tool|assistant)\b"
 _WORD = r"(?m)[^\W_]+|^\s*>|[^\w\s\x00-\x7f\ue000\ue001]|\^"
 
 
@@ -35,6 +37,8 @@ class _Place(NamedTuple):
     closers: list[str]
     #: The lines that open its section, and what precedes it on its own line.
     opening: list[str]
+    #: What precedes it at each depth, the outermost first.
+    preamble: list[str]
 
 
 class Surroundings:
@@ -59,10 +63,13 @@ class Surroundings:
         for role, text in (pair for request in requests for pair in request.roles.items()):
             for marker in self._markers:
                 for at in re.finditer(re.escape(marker), text, re.IGNORECASE):
-                    place = _Place(role, {}, [], [])
+                    place = _Place(role, {}, [], [], [])
                     self._describe(f"{text[: at.start()]}{_SELF}{text[at.end() :]}", place)
                     if marker in self._shown:
                         self._outside = self._outside or place
+                    elif re.findall(_SPEAKER, "\n".join(place.preamble).casefold())[-1:] == ["assistant"]:
+                        # The model repeats the user's facts and the shown texts alike. That is not how a fact stands.
+                        place = place._replace(role="assistant")
                     else:
                         self._openings.setdefault(role, place.opening)
                     found.append(self._sighting(marker, place))
@@ -114,6 +121,7 @@ class Surroundings:
 
     def _enter(self, span: Span, place: _Place) -> None:
         place.words.setdefault("within", set()).update(self._words(span.opener) or {span.opener.strip()[:3]})
+        place.preamble.append(span.opener)
         place.closers.insert(0, span.closer)
         self._describe(span.inside if _SELF in span.inside else _SELF, place)
 
@@ -122,6 +130,7 @@ class Surroundings:
         (*above, before), (after, *below) = head.split("\n"), tail.split("\n")
         *earlier, before_own = before.split(_OTHER)
         yield "before", "\n".join([*_parents(above, before), before_own])
+        place.preamble.extend([*reversed([*self._paragraph(above[::-1])]), before_own])
         yield "after", after.partition(_OTHER)[0]
         yield "above", "\n".join(self._paragraph(above[::-1]))
         yield "below", "\n".join(self._paragraph(below))
