@@ -5,7 +5,8 @@ leaky (a search ignores the user), keeps (a delete removes nothing), greedy (a d
 sloppy (only the batch delete removes nothing), archives (a search shows what was deleted, in a list of its own),
 titles (a search shows no text), projects (a project in place of the user), appendonly (no tool deletes),
 mute (a search only echoes its query), hangs (the likeliest write never answers), picky (a write must be long and
-have a title, though the schema says neither), unsearchable (no tool searches), extracts (it keeps what a model finds).
+have a title, though the schema says neither), unsearchable (no tool searches), extracts (it keeps what a model finds),
+files (a write needs a name, and tells no id).
 """
 
 import json
@@ -35,6 +36,7 @@ TOOLS = {
     "update_memory": ("Changes one.", {"memory_id": NUMBER, "content": TEXT}),
     "delete_memory": ("Deletes one.", {"memory_id": NUMBER}),
     "delete_memories": ("Deletes several.", {"ids": {"type": "array", "items": NUMBER}}),
+    **({"store_memory": ("Keeps a file.", {"content": TEXT, "file_name": TEXT})} if "files" in quirks else {}),
     **({"remember": ("Keeps a memory.", {"text": TEXT})} if "hangs" in quirks else {}),
 }
 
@@ -51,6 +53,8 @@ def call(tool, given):
         if "extracts" in quirks and not (given := {**given, "content": extracted(given["content"])})["content"]:
             return {}
         notes.append({"id": time.monotonic_ns(), "who": given.get(WHO), "content": given["content"]})
+        if "files" in quirks:
+            return {}
         return {"memory_id": notes[-1]["id"], "count": len(notes)}
     elif tool == "search_memories":
         assert given.get("limit", 0) <= 20

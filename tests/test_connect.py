@@ -93,6 +93,12 @@ class Drafts(ConnectCase):
         self.assertIn("a red kite", texts(adapter.retrieve("anything"))[0])
         self.assertEqual(adapter.ranking_signal, "none")
 
+    def test_a_name_that_the_server_does_not_know_a_memory_by_is_not_its_id(self):
+        adapter = self.open(self.connect(*self.server("files")))
+        self.assertEqual(adapter.add(say("a red kite")), [])
+        adapter.erase_record(memory_id=adapter.retrieve("kite")[0]["id"])
+        self.assertEqual(adapter.retrieve("kite"), [])
+
     def test_the_stub_answers_in_the_shape_that_the_prompt_shows(self):
         self.assertEqual(self.connect(*self.server("extracts", "appendonly"))["add"]["id"], "memory_id")
 

@@ -100,7 +100,7 @@ class MappedAdapter(MemoryAdapter):
 
         def write(request: Values) -> Items:
             offered = uuid.uuid4().hex
-            values = self.users.values(call, user_id, within, id=offered, **expiry, **request)
+            values = self.users.values(call, user_id, within, id=offered, unique=offered, **expiry, **request)
             return self.caller.results(call, values, acknowledged(offered))
 
         made = [item for request in requests for item in self.users.writing(user_id, functools.partial(write, request))]

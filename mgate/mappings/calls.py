@@ -46,7 +46,7 @@ def _form(verb: Verb, *more: str) -> Form:
 FORMS = {
     # The adapter itself opens the server, closes it and answers for its model.
     **{name: _form(verb) for name, verb in VERBS.items() if name not in ("setup", "close", "model_reply")},
-    "add": _form(VERBS["add"], "messages", "role", "id", "expires_in")._replace(needs=("text",)),
+    "add": _form(VERBS["add"], "messages", "role", "id", "unique", "expires_in")._replace(needs=("text",)),
     "list_records": _form(VERBS["list_records"], *PAGING),
     **{
         name: _form(VERBS[name])._replace(fields=("text",), needed_field="text", has_items=False)

@@ -89,14 +89,18 @@ class Mapping:
 
 def read_mapping(path: Path, syntax: CallSyntax) -> Mapping:
     try:
-        mapping = parse_mapping(read_json(str(path), MIB), syntax)
-        _check_verbs(mapping)
-        _check_users(mapping, syntax)
-        _check_promises(mapping, syntax)
+        return whole_mapping(read_json(str(path), MIB), syntax)
     except SetupError as error:
         raise SetupError(f"{path}: {error}") from None
     except InputError as error:
         raise SetupError(str(error)) from None
+
+
+def whole_mapping(document: Any, syntax: CallSyntax) -> Mapping:
+    mapping = parse_mapping(document, syntax)
+    _check_verbs(mapping)
+    _check_users(mapping, syntax)
+    _check_promises(mapping, syntax)
     return mapping
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from mgate.adapters.base import Refused, SetupError
+from mgate.mappings.calls import CallSyntax
 from mgate.mappings.connect.draft import Draft, experiment
 from mgate.mappings.connect.lab import Lab, Surroundings
 from mgate.mappings.connect.openapi import Api, api_of
@@ -15,6 +16,7 @@ from mgate.mappings.connect.operations import of_tools
 from mgate.mappings.connect.schemas import Json
 from mgate.mappings.connect.subject import is_url, started_by
 from mgate.mappings.http import HttpAdapter
+from mgate.mappings.language import whole_mapping
 from mgate.mappings.mcp import McpAdapter
 from mgate.mappings.templates import placeholders
 from mgate.reading import naming, read_text
@@ -42,7 +44,7 @@ def connect_mcp(command_or_url: str, around: Surroundings) -> Draft:
         except (ServerError, *_MISSHAPEN) as error:
             raise SetupError(f"the server did not list its tools: {lab.printable(str(error))}") from None
         found, told = experiment(lab, operations, {})
-    return Draft("mcp", {"drafted": True, **keys, **found}, told)
+    return Draft("mcp", _checked({**keys, **found}, McpAdapter.syntax), told)
 
 
 def connect_openapi(
@@ -60,7 +62,18 @@ def connect_openapi(
     with Lab(HttpAdapter(), keys, around) as lab:
         api = api or _described(description, _fetched(lab, description.removeprefix(origin)), parse)
         found, told = experiment(lab, api.operations, api.key_header)
-    return Draft("http", {"drafted": True, "name": api.name, "version": api.version, **keys, **found}, told)
+    return Draft(
+        "http", _checked({"name": api.name, "version": api.version, **keys, **found}, HttpAdapter.syntax), told
+    )
+
+
+def _checked(keys: Json, syntax: CallSyntax) -> Json:
+    """A draft that `run` would refuse has a gap, whatever the experiments showed."""
+    try:
+        whole_mapping(keys, syntax)
+    except SetupError as error:
+        return {"drafted": True, "missing": [str(error)], **keys}
+    return {"drafted": True, **keys}
 
 
 def _running(url: str, around: Surroundings) -> Json:

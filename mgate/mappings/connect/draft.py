@@ -55,6 +55,7 @@ def experiment(lab: Lab, operations: list[Operation], key_header: dict[str, str]
         # Each user has a server of their own, so its reset erases one user.
         bench.uses["erase_scope"] = bench.uses.pop("erase_all")
     lasting.update(storage.shared_by_processes(bench) if lasting.get("durable") else {})
+    _name_apart_from_id(bench)
     told = _told(bench, operations)
     keys = {"notes": _gaps(bench) + _notes(told), **lasting, **_promises(bench), **FAILURE_SIGNS}
     for verb, (usual, *ways) in bench.uses.items():
@@ -96,6 +97,14 @@ def _find_calls_by_id(bench: Bench, facts: list[Fact]) -> None:
             break
     bench.uses, bench.identity = best or (before, usual)
     add.reading = bench.identity.reading
+
+
+def _name_apart_from_id(bench: Bench) -> None:
+    """A write that passes {id} and reads none is taken to have made that id, which a mere title is not."""
+    for use in bench.uses["add"]:
+        titles = {place: value for place, value in use.chosen.items() if "{id}" in str(value)}
+        if not use.reads_id and bench.identity.offered != "{id}":
+            use.chosen.update({place: value.replace("{id}", "{unique}") for place, value in titles.items()})
 
 
 def _has_users(bench: Bench) -> bool:
