@@ -19,6 +19,8 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(1, str(HERE.parent))
 # The tests start thousands of interpreters, so let them keep their bytecode.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Or mgate would keep a key in the home folder.
+os.environ.setdefault("MGATE_OPTIONS_KEY", os.urandom(16).hex())
 # These start first, so that no core is left with one of them at the end.
 DEAREST = ("store_mem0", "harness", "claims", "published", "cli", "applications", "policy", "verify", "docs")
 

@@ -19,7 +19,7 @@ from mgate.protocol.catalog import ALL_CLAUSES, LAYERS
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 # A command with one of these needs a real store, model or key. The tests of those run them.
 NEEDS_MORE = (
-    r"^replay examples/vendors|--issuer|"
+    r"^replay examples/vendors|--issuer|--adapter command|--mcp |--openapi |"
     r"--adapter (?:agno|adk|chroma|crewai|langchain|llamaindex|openai-agents)|"
     r"--adapter (?:mem0|graphiti|letta|langgraph|mcp|zep|ADAPTER)|-url |\b[A-Z]{4,}\b(?!\.md)|\.yml"
 )

@@ -1,7 +1,7 @@
 # Copy this to .github/workflows/. It expects a clone of mgate in vendor/mgate, an adapter in memory/adapter.py,
 # a baseline in memory/baseline.json (the report of an earlier run with the same flags), and accepted failures in
 # memory/accepted.json, such as the file beside this one.
-# --strict exits 4 unless wildcard user ids were sent, so the adapter must say disposable = True.
+# --strict exits 4 unless wildcard erases were sent, so the adapter must say disposable = True.
 name: Memory gates
 
 on:

@@ -19,6 +19,8 @@ ROOT = HERE.parent.parent
 ROWS = {path.stem: json.loads(path.read_bytes()) for path in sorted(HERE.glob("rows/*.json"))}
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 INSTALLED = Path(os.environ.get("MGATE_STORES_DIR") or CACHE / "mgate-stores")
+# A key that nobody keeps, for the fingerprints of private options.
+KEY = {"MGATE_OPTIONS_KEY": os.urandom(16).hex()}
 PASSED, FAILED = 0, 1
 
 
@@ -54,7 +56,7 @@ def publish(name, jobs):
         os.chmod(scratch, 0o711)
         server = letta_server(Path(scratch, "letta")) if store["recipe"] == "letta" else contextlib.nullcontext({})
         with server as variables:
-            done = subprocess.run(run, cwd=ROOT, env={**os.environ, **variables}, stdout=subprocess.PIPE)
+            done = subprocess.run(run, cwd=ROOT, env={**os.environ, **variables, **KEY}, stdout=subprocess.PIPE)
     if done.returncode not in (PASSED, FAILED) or not done.stdout:
         with tempfile.NamedTemporaryFile(prefix=f"{name}-", suffix=".json", delete=False) as kept:
             kept.write(done.stdout)
