@@ -104,7 +104,8 @@ def _elsewhere(finding: Finding) -> str:
 
 
 def _tier(sample: Sample) -> str:
-    return sample.witness.channel if sample.witness.channel in _TIERS else ""
+    is_residue = sample.witness.channel in _TIERS and sample.layer != "persistence"
+    return sample.witness.channel if is_residue else ""
 
 
 def _residue(samples: list[Sample]) -> Iterator[str]:
