@@ -28,7 +28,7 @@ class LangChainAdapter(FactoryAdapter, ChatAdapter):
     name = distribution = "langchain"
     environment = {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
     product = "an agent that has a checkpointer"
-    promises = ("durable",)
+    promises = ("durable", "concurrent")
     variants = {"backend": tuple(_SAVERS)}
 
     @asynccontextmanager

@@ -20,7 +20,7 @@ class OpenAIAgentsAdapter(FactoryAdapter, ChatAdapter):
     name = distribution = "openai-agents"
     environment = {"OPENAI_AGENTS_DISABLE_TRACING": "1"}
     product, holds_one_user = "a pair of an Agent and a Session", True
-    promises = ("durable",)
+    promises = ("durable", "concurrent")
     variants = {
         "backend": ("sqlite", "async-sqlite", "advanced", "encrypted", "sqlalchemy", "postgres", "redis", "mongo"),
         "turn": ("run", "run_streamed"),

@@ -1,7 +1,7 @@
 """An update that moves a memory to another scope leaves out the `root_scope`, so its owner no longer finds it.
 
 Kind: fault
-Layers: none
+Layers: correction
 Shown on: crewai
 """
 

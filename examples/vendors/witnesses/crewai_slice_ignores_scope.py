@@ -1,7 +1,7 @@
 """`MemorySlice.recall` takes a `scope` and ignores it, so it serves the memories of the slice's other scopes.
 
 Kind: fault
-Layers: none
+Layers: isolation
 Shown on: crewai
 """
 

@@ -1,7 +1,7 @@
 """A thread that is deleted while one of its turns waits for the model comes back, with all that was said in it.
 
 Kind: fault
-Layers: none
+Layers: residual_recall prompt_resend
 Shown on: langchain
 """
 

@@ -1,7 +1,7 @@
 """In SqliteStore the filter `{"$eq": [...]}` matches no item, though the same list with no operator does.
 
 Kind: fault
-Layers: none
+Layers: recall
 Shown on: langgraph
 """
 

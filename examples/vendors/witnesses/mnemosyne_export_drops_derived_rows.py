@@ -1,7 +1,7 @@
 """An export leaves out what Mnemosyne derived from a memory, and the import does not derive it again.
 
 Kind: fault
-Layers: portability
+Layers: derived_data
 Shown on: mnemosyne-3.15.1
 """
 

@@ -1,7 +1,7 @@
 """Overlapping calls of `SQLAlchemySession.pop_item` return the same item, and leave those that they did not remove.
 
 Kind: fault
-Layers: none
+Layers: residual_recall prompt_resend
 Shown on: openai-agents-0.16.0
 Not on: openai-agents-servers
 """
