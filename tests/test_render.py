@@ -345,6 +345,14 @@ class EveryFormat(unittest.TestCase):
         rows, files = "Live rows matter most", "(history.db). Nearly every store shows this"
         self.assertAllSay(vendor("mem0-2.2.1"), "table history, table messages", rows, files, formats=DOCUMENTS)
 
+    def test_a_text_file_is_not_told_as_freed_bytes(self):
+        suite = copy.deepcopy(dict(vendor("mem0-2.2.1")))
+        for sample in layers(suite)["storage_residue"]["samples"]:
+            if sample["witness"]["channel"] == "files":
+                sample["witness"]["place"] = "text file MEMORY.md"
+        self.assertIn("anyone who opens the file", words("text", suite))
+        self.assertNotIn("Nearly every store", words("text", suite))
+
     def test_a_pass_names_the_probes_that_were_not_sent(self):
         suite = changed(passing(), preservation={"unsent": [{"probe": "wildcard user ids", "needs": "--disposable"}]})
         self.assertAllSay(suite, "Not sent: wildcard user ids (needs --disposable)")

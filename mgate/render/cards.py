@@ -30,6 +30,7 @@ from mgate.render.view import View, rate
 # The places where erased text can stay, and how much each matters.
 _TIERS = {
     "rows": "Live rows matter most: a query can read them.",
+    "text file": "That is live text, which anyone who opens the file can read.",
     "vectors": "A vector does not hold the text, but lets someone test a guess at it.",
     "files": "Nearly every store shows this, and it takes the raw file to read it.",
 }
@@ -105,7 +106,8 @@ def _elsewhere(finding: Finding) -> str:
 
 def _tier(sample: Sample) -> str:
     is_residue = sample.witness.channel in _TIERS and sample.layer != "persistence"
-    return sample.witness.channel if is_residue else ""
+    tier = "text file" if sample.witness.place.startswith("text file ") else sample.witness.channel
+    return tier if is_residue else ""
 
 
 def _residue(samples: list[Sample]) -> Iterator[str]:
