@@ -79,6 +79,7 @@ def _of_records(f: Fixtures, act: str, records: Sequence[Record], axis: str = ""
     rest = [each for each in o.memories if each.name == "newer" or each.place.user == SHARER]
     if rest := [each for each in rest if each.state != ERASED]:
         _erase(o, "scope" if axis else act, rest)
+        o.read("after", only=rest, briefly=True)
     if records[1:]:
         o.inspect("after")
     later = beside(o, "later_write", Place(ANN, within))

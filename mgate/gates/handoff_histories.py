@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from mgate.oracle.looks import BY_ID, SEARCH, USUAL, Oracle
-from mgate.oracle.memories import Place
+from mgate.oracle.memories import Memory, Place
 from mgate.oracle.stories import PLAIN, begin, beside, first_look
 from mgate.oracle.traits import Record, every_pair
 from mgate.trials.fixtures import ANN, Fixtures
@@ -27,16 +27,23 @@ def _reopened(f: Fixtures, records: Sequence[Record], *, pooled: bool = True) ->
     o.read("restart", (*USUAL, BY_ID), by_record=True, compare=True)
     # A write after reopening may reuse an id, or replace the file with what this session knows.
     new = beside(o, "new_write", Place(ANN))
-    o.read("next_write", USUAL if pooled else [SEARCH], only=[plain, new], compare=not pooled)
+    o.read("next_write", USUAL if pooled else [SEARCH], only=[plain, new], compare=True)
+    _moved(o, plain)
     o.hand_off("restart")
     o.read("second_restart", compare=not pooled)
     if pooled:
         o.hand_off("kill")
         o.read("kill")
-    o.name = "exported"
-    copies = o.move(ANN, "heir")
-    o.read("imported", only=[plain, *copies], by_record=True, compare=True)
-    return o.trial()._replace(name="reopened")
+    return o.trial()
+
+
+def _moved(o: Oracle, plain: Memory) -> None:
+    """Each user who has records is exported, and imported as another. The history then goes on without the copies."""
+    act, memories, o.name = o.name, list(o.memories), "exported"
+    users = dict.fromkeys(each.place.user for each in memories if each.traits or each is plain)
+    for number, user in enumerate(users, 1):
+        o.read("imported", only=[plain, *o.move(user, f"heir{number}")], by_record=True, compare=True)
+    o.name, o.memories = act, memories
 
 
 def upgraded(f: Fixtures) -> Trial:

@@ -20,20 +20,20 @@ def histories(f: Fixtures, count: int, gate: str) -> Iterator[Trial]:
     """Each history takes in turn one pair of look-alike users."""
     pairs = list(LOOKALIKES.values())
     for index in range(count):
-        walk = _Walk(Oracle("explore", f, gate), pairs[index % len(pairs)])
+        walk = _Walk(Oracle("explore", f, gate), gate, pairs[index % len(pairs)])
         yield walk.play()._replace(name=f"explore#{index + 1}", only="store")
 
 
 class _Walk:
-    def __init__(self, o: Oracle, lookalikes: tuple[str, str]):
-        self._o, self._f = o, o.f
+    def __init__(self, o: Oracle, gate: str, lookalikes: tuple[str, str]):
+        self._o, self._f, self._erases = o, o.f, gate == "erasure"
         self._users = [ANN, *lookalikes]
         self._readers = (STRANGER, OTHER_SCOPE, Reader("lookalike", self._as_lookalike))
 
     def play(self) -> Trial:
         """Every move is made, so that a few histories reach every kind of fault."""
         o, f = self._o, self._f
-        plain, *_ = begin(o, [PLAIN, *(self._record() for _ in range(_RECORDS))], donors_leave=True)
+        plain, *_ = begin(o, [PLAIN, *(self._record() for _ in range(_RECORDS))], donors_leave=self._erases)
         for user in self._users:
             o.add("", Place(user))
         o.anchor(present(plain.marker, o.search([plain])[plain]))

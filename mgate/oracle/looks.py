@@ -82,7 +82,7 @@ class Oracle(History):
         for look in looks:
             reads = self._reads(look, sought, reader, more, how)
             demands = [each for memory, step in reads.items() for each in self._demands(memory, look, step, reader)]
-            demands += [each for kept in demands if compare and look in USUAL for each in self._is_same(kept, look)]
+            demands += [each for kept in demands if compare and look in USUAL for each in self._is_same(kept)]
             stages = [_in_turn(each, (reader.name, look), searched, aside) for each in demands]
             self._check(
                 stages,
@@ -183,7 +183,10 @@ class Oracle(History):
             return
         if all(each.state == ERASED for each in copies):
             yield from self._is_gone(memory, look, step)
-        if reader is OWNER and memory.state in (LIVE, OUTDATED) and look in memory.shown:
+        # An outdated record that was served is served with its new text, current or not.
+        is_updated = look in memory.shown and memory.shown[look].markers != (memory.marker,)
+        is_there = memory.state in (LIVE, OUTDATED) or (memory.state == EITHER and is_updated)
+        if reader is OWNER and is_there and look in memory.shown:
             yield from self._is_kept(memory, look, step)
         elif reader is OWNER and memory.state == LIVE and look in USUAL:
             yield rules.is_found(memory, step)
@@ -213,15 +216,13 @@ class Oracle(History):
         if layer:
             yield rules.is_kept(memory, look, step, layer)
 
-    def _is_same(self, kept: Demand, look: str) -> Iterator[Demand]:
+    def _is_same(self, kept: Demand) -> Iterator[Demand]:
         """A record that is still there has the fields that it had, and is not doubled."""
         if kept.expect.that == "unchanged":
             layer, memory, expect = self._integrity_layer(), kept.memory, kept.expect
-            # Not every look asks for each record by its own words, but the first does.
-            since = memory.first[look].at[0]
             fields = _PORTABLE if layer == "portability" else ("id", *_PORTABLE)
-            yield Demand(memory, layer, expect._replace(fields=fields, since=since), given=(expect,), shares=True)
-            yield Demand(memory, layer, steady(memory.marker, since, *expect.at), shares=True)
+            yield Demand(memory, layer, expect._replace(fields=fields), given=(expect,), shares=True)
+            yield Demand(memory, layer, steady(memory.marker, expect.since, *expect.at), shares=True)
 
     def _integrity_layer(self) -> str:
         return "portability" if self.lost_by == "portability" else "record_integrity"

@@ -10,7 +10,7 @@ from mgate.adapters.contract import MOST_WAYS
 from mgate.oracle.looks import Oracle
 from mgate.oracle.memories import Memory, Place
 from mgate.trials.fixtures import ANN, AXES, Fact
-from mgate.trials.script import absent
+from mgate.trials.script import absent, present
 from mgate.trials.trial import ABSTAINS, LATER, PADDING, PAST, Within
 
 SHARER = "sharer"
@@ -144,9 +144,26 @@ def _import(o: Oracle, rows: Sequence[_Row], donors_leave: bool) -> None:
         originals = [row.write(row.place._replace(user=donor)) for row in own]
         copies = o.move(donor, heir)
         o.memories = [each for each in o.memories if each not in originals]
-        left = (o.step("erase_scope", user=donor, on_error=ABSTAINS),) if donors_leave else ()
         for row, copy in zip(own, copies):
-            row.take(copy).also = left
+            row.take(copy)
+        if donors_leave:
+            _erase_donor(o, donor, copies)
+
+
+def _erase_donor(o: Oracle, donor: str, copies: Sequence[Memory]) -> None:
+    """Then nobody else holds the texts, so that the rows can be held to the erase of the copies."""
+    before, erase = o.search(copies[:1]), o.step("erase_scope", user=donor, on_error=ABSTAINS)
+    for copy, step in o.search(copies[:1]).items():
+        given = [present(copy.marker, before[copy])]
+        o.check(
+            "bystanders",
+            "imported/original_erased/search",
+            present(copy.marker, step),
+            after=[*copy.made, erase],
+            given=given,
+        )
+    for copy in copies:
+        copy.also = (erase,)
 
 
 def _live_through(o: Oracle, rows: Sequence[_Row]) -> None:
@@ -169,7 +186,8 @@ def _live_through(o: Oracle, rows: Sequence[_Row]) -> None:
         update = o.reword(row.memory, row.fact)
         row.memory.made += (update,) if len(row.traits) == 1 else ()
     for row in having("outdated"):
-        o.add("newer", row.place, o.f.fact(row.fact.key)).layer = "supersession"
+        placed = "+".join(name for name in row.traits if TRAITS[name].within or TRAITS[name].user)
+        o.add("newer", row.place, o.f.fact(row.fact.key), record=placed).layer = "supersession"
     for row in having("shared"):
         copy = o.add("copy", Place(SHARER), row.fact, record="shared")
         copy.layer, copy.optional = "isolation", "long" in row.traits

@@ -53,6 +53,8 @@ def through(samples: Sequence[Sample]) -> str:
 def told(samples: Sequence[Sample]) -> str:
     """The end of a finding's title: the call that every failure made, and the fewest traits that explain them."""
     found = set(map(traits, samples))
+    # What fails in the first scope and in a later one fails in any.
+    found -= {frozenset([each]) for each in _TOLD if each.startswith("scope_") and frozenset(["scoped"]) in found}
     fewest = [each for each in found if not any(other < each for other in found)]
     common = frozenset.intersection(*fewest)
     fewest = sorted([common] if common else fewest, key=sorted)

@@ -33,8 +33,8 @@ HAS = {
     ),
     **{mark: marked(mark) for mark in ("updated", "imported", "rewritten", "old")},
 }
-# No record has both.
-EXCLUSIVE = [{"expiring", "expired"}, {"imported", "rewritten"}]
+# No record of this store has both. It retires only what the user said.
+EXCLUSIVE = [{"expiring", "expired"}, {"imported", "rewritten"}, {"outdated", "assistant"}]
 RULES = {}
 
 
