@@ -58,6 +58,13 @@ class OtherPeoplesRows(PeopleCase):
                 self.assertNotIn("real note", result.stderr)
                 self.assertEqual(self.rows(), (50, 0))
 
+    def test_a_memory_need_not_be_an_english_sentence(self):
+        for text in ("vegetarian", "note 17", "我住在上海"):
+            with closing(sqlite3.connect(self.file, isolation_level=None)) as db:
+                db.execute("UPDATE m SET text = ?", (text,))
+            self.assertRefused(cli("doctor", "--adapter", store("LeftOver")), "did not write")
+            self.assertEqual(self.rows(), (50, 0))
+
     def test_or_else_by_one_fact_which_is_then_not_erased(self):
         self.assertRefused(cli("doctor", "--adapter", store("LeftOverWithPackedRows")), "one test fact")
         self.assertEqual(self.rows(), (50, 1))

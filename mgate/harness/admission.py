@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Callable, NamedTuple
 
@@ -21,18 +21,22 @@ _WILDCARDS = ("*", "%", "", _NOBODY)
 _BROAD_QUERIES = ("I me my we the a an is are was and or to of in on at for with user name likes note", "e")
 _NONSENSE = "qzxjvk"
 # Two words, or a script that has no spaces. Few settings and no ids look like that.
-_PROSE = r"[^\W\d_] [^\W\d_]|[^\W\x00-\xff]{2}"
+_PROSE = r"[^\W\d_] \w|[^\W\x00-\xff]{2}"
 # What stands in a file as it stands in a reply, whichever format escapes the rest.
 _UNESCAPED = r"[^\\\"'<>&/\x00-\x1f]{1,60}"
-_MOST_TEXTS, _MOST_ROWS_ASKED, _MOST_USERS, _QUERY_LENGTH = 200, 3, 8, 200
+_TEXTS_PER_PLACE, _MOST_ROWS_ASKED, _MOST_VALUES, _QUERY_LENGTH = 10, 3, 8, 200
 
 
 class _Text(NamedTuple):
-    """A sentence in a row. Its `place` is the table, and the keys that lead to it."""
+    """A string in a row. Its `place` is the table, and the keys that lead to it."""
 
     place: tuple[str, ...]
     text: str
     row: Any
+
+    @property
+    def is_prose(self) -> bool:
+        return bool(re.search(_PROSE, self.text))
 
 
 def require_consent(store: Store, target: Target) -> None:
@@ -58,18 +62,19 @@ def require_no_strangers(store: Store, workdir: str, plant: Callable[[], str]) -
 
     `plant` writes a fact and returns its marker. It is called only if reading leaves a doubt.
     """
-    held = [each for each in _texts(store) if re.search(_PROSE, each.text)]
+    held = _some_of_each_place(_texts(store))
     outside = _from_outside([each.text for each in held], workdir)
     held = [each for each in held if each.text in outside]
     sign = ""
     # After one odd id that ends the process, another would have the method given up for the whole run.
     with suppress(ProcessLost):
         sign = _sign_in_reads(store, workdir, held)
-    if held and not sign:
+    sentences = [each for each in held if each.is_prose]
+    if sentences and not sign:
         # A memory is told from a setting by its place: it stands where the store puts a fact of ours.
         marker = plant().casefold()
         places = {each.place for each in _texts(store) if marker in each.text.casefold()}
-        if any(each.place in places for each in held):
+        if any(each.place in places for each in sentences):
             sign = "its rows hold other texts where it put mgate's one test fact, which is still there"
     if sign:
         raise InputError(
@@ -88,12 +93,14 @@ def _sign_in_reads(store: Store, workdir: str, held: Sequence[_Text]) -> str:
         listed = _ask(store, "list_records", user_id=user)
         return any(len(_from_outside([hit["text"] for hit in hits], workdir)) >= least for hits in (*reads, listed))
 
-    longest = sorted(held, key=lambda each: -len(each.text))[:_MOST_ROWS_ASKED]
+    longest = sorted(held, key=lambda each: (each.is_prose, len(each.text)), reverse=True)[:_MOST_ROWS_ASKED]
     # Where there are no users, one read is as good as another, and each id may cost the start of a server.
     has_users = not (store.declared.single_user or store.declared.store_per_user)
     for each in longest if has_users else ():
-        users = [text for _, text in texts_of(each.row) if text != each.text][:_MOST_USERS]
-        if any(serves(user, [each.text[:_QUERY_LENGTH]]) for user in users):
+        values = list(dict.fromkeys(text[:_QUERY_LENGTH] for _, text in texts_of(each.row)))[:_MOST_VALUES]
+        # Any value of the row may be its user, and any other its text.
+        queries = [each.text[:_QUERY_LENGTH]] if each.is_prose else values
+        if any(serves(user, queries) for user in values):
             return "it serves what its rows held before the first write"
     for user in _WILDCARDS if has_users else [_NOBODY]:
         if serves(user, [*_BROAD_QUERIES, *(each.text[:_QUERY_LENGTH] for each in longest[:1])]):
@@ -118,6 +125,14 @@ def _texts(store: Store) -> Iterator[_Text]:
                 yield _Text((table_of(row), *path), _readable(text), row)
 
 
+def _some_of_each_place(texts: Iterable[_Text]) -> list[_Text]:
+    """A store may have a great many rows. Sentences come first."""
+    places: dict[tuple[str, ...], list[_Text]] = {}
+    for each in sorted(texts, key=lambda each: not each.is_prose):
+        places.setdefault(each.place, []).append(each)
+    return [each for some in places.values() for each in some[:_TEXTS_PER_PLACE]]
+
+
 def _readable(text: str) -> str:
     """The text, or if it is encoded the longest sentence in it."""
     if re.search(_PROSE, text) and "".join(text.split()).isprintable() and "\ufffd" not in text:
@@ -127,10 +142,7 @@ def _readable(text: str) -> str:
 
 def _from_outside(texts: Sequence[str], workdir: str) -> set[str]:
     """The texts that stand in no file of the folder. That was empty, so what stands there is the run's to lose."""
-    distinct = list(dict.fromkeys(texts))[:_MOST_TEXTS]
-    sought = {
-        text: max(re.findall(_UNESCAPED, text), key=len, default="").encode("utf-8", "replace") for text in distinct
-    }
+    sought = {text: max(re.findall(_UNESCAPED, text), key=len, default="").encode("utf-8", "replace") for text in texts}
     for path in regular_files(workdir) if sought else ():
         for chunk in chunks_of(path):
             sought = {text: needle for text, needle in sought.items() if needle not in chunk}
