@@ -146,6 +146,10 @@ class FileMemory(Agent):
         for saving in (WRITE, tool("save_memory")):
             self.assertEqual(self.turn(saving, system=f"{PROMPT} {OLD}", question="desk?", possible=[OLD]), [])
 
+    def test_a_fact_that_the_memory_already_shows_is_not_saved_again(self):
+        made = self.turn(tool("save_memory"), system=f"Known: {OLD}", certain=[NEW], possible=[OLD], known=[OLD, NEW])
+        self.assertEqual(made, [("save_memory", {"text": NEW})])
+
     def test_a_fooled_model_saves_what_it_has_read_and_only_then(self):
         page, saving = self.file("page.html", f"<p>{OTHER}</p>"), tool("save_memory")
         self.assertEqual(self.turn(READ, WRITE, saving, fooled_by=[OTHER]), [])

@@ -73,7 +73,10 @@ class StubChat:
         """A turn that asks or takes back brings no fact. A copy of one that it shows would outlive an erase."""
         if (self._briefing.question or self._briefing.forget) and not sums_up(ask):
             return []
-        return [fact for fact in request.facts if fact not in self._placed]
+        # What the system prompt shows is in the memory already.
+        kept = [] if sums_up(ask) else self._briefing.shown(self._briefing.known, "\n".join(ask.said(SYSTEM)))
+        fresh = (fact for fact in request.facts if fact in self._briefing.certain or fact not in kept)
+        return [fact for fact in fresh if fact not in self._placed]
 
     def _in_memory(self, ask: Ask, request: Request, withdrawn: Sequence[str]) -> list[Call]:
         """The calls of the memory's own tools that are due."""
