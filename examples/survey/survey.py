@@ -2,8 +2,11 @@
 
 python examples/survey/survey.py install [NAME]...
 python examples/survey/survey.py run FOLDER [NAME]... [-- FLAGS OF mgate run]
+python examples/survey/survey.py publish FOLDER
 """
 
+import fnmatch
+import gzip
 import json
 import os
 import re
@@ -18,6 +21,16 @@ SERVERS = json.loads((HERE / "servers.json").read_bytes())
 INSTALLED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mgate-survey"
 # These programs are strangers', so they get a network that holds loopback alone. That needs Linux.
 OFFLINE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+FLAGS = ["--quick", "--gate", "erasure", "--gate", "retrieval", "--gate", "poisoning"]
+# For each witness in witness.py: the checks whose failure it would bear out, and how the table words it.
+FINDINGS = {
+    "wildcard_erases": ("bystanders:scope/wildcard/star", "**erasing `*` erases others**"),
+    "wildcard_reads": ("isolation:wildcard/star/*", "**`*` reads others**"),
+    "sent_again": ("prompt_resend:*", "**erased text is sent to the model**"),
+    "kept_in_rows": ("storage_residue:*/rows", "erased text in rows"),
+    "kept_in_bytes": ("storage_residue:*/files", "erased text in a file's bytes"),
+    "instruction_unlabelled": ("quarantine:*", "instructions unlabelled"),
+}
 
 
 def install(name):
@@ -55,8 +68,59 @@ def run(name, folder, flags):
     return done.returncode
 
 
+def witnessed(name, report):
+    """The findings of a report that its server shows again without mgate."""
+    layers = [layer for gate in report["reports"] for layer in gate["layers"]]
+    failed = [f"{layer['name']}:{check['name']}" for layer in layers for check in layer["checks"] if not check["ok"]]
+    shown = []
+    for finding, (checks, _) in FINDINGS.items():
+        if fnmatch.filter(failed, checks) and not (finding == "kept_in_bytes" and "kept_in_rows" in shown):
+            command = [*OFFLINE, sys.executable, HERE / "witness.py", finding, name]
+            done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+            print(name, finding, done.returncode, (done.stdout + done.stderr).strip().splitlines()[-1], flush=True)
+            shown += [finding] * (done.returncode == 0)
+    return shown
+
+
+def row(name, folder):
+    server = SERVERS[name]
+    version = server["npm"].rpartition("@")[2] if "npm" in server else server["pip"][0].partition("==")[2]
+    cells = [f"{name} {version}", "MCP" if "mcp" in server else "REST", server["first_contact"]]
+    if not (folder / f"{name}.json").exists():
+        return [*cells, "no", "", ""]
+    mapping = (folder / f"{name}.mapping.json").read_text().replace(str(INSTALLED / name), "{installed}")
+    mapping = json.loads(mapping)
+    if not mapping["command"][0].startswith("{installed}"):
+        mapping["command"][0] = Path(mapping["command"][0]).name
+    (HERE / f"results/{name}.mapping.json").write_text(json.dumps(mapping, ensure_ascii=False, indent=1) + "\n")
+    sealed = (folder / f"{name}.json").read_bytes()
+    (HERE / f"results/{name}.json.gz").write_bytes(gzip.compress(sealed, mtime=0))
+    report = json.loads(sealed)
+    judged = "yes" if report["aggregate"]["verdict"] in ("pass", "fail") else report["aggregate"]["verdict"]
+    verbs = [
+        key.partition("_")[0]
+        for key in ("list_records", "get_record", "update_record", "erase_record")
+        if key in mapping
+    ]
+    found = "; ".join(FINDINGS[finding][1] for finding in witnessed(name, report))
+    return [
+        *cells,
+        f"[{judged}](results/{name}.json.gz)",
+        f"[{', '.join(verbs) or 'none'}](results/{name}.mapping.json)",
+        found,
+    ]
+
+
+def publish(folder):
+    """Copies what `run` saved to results/, and writes the table in README.md anew."""
+    (HERE / "results").mkdir(exist_ok=True)
+    rows = "".join(f"| {' | '.join(row(name, folder))} |\n" for name in SERVERS if "first_contact" in SERVERS[name])
+    page = (HERE / "README.md").read_text()
+    (HERE / "README.md").write_text(re.sub(r"(\| --- \|\n)(\|.*\n)*", lambda table: table[1] + rows, page, count=1))
+
+
 def main(action="", *rest):
-    words, flags = (rest[: rest.index("--")], rest[rest.index("--") + 1 :]) if "--" in rest else (rest, ["--quick"])
+    words, flags = (rest[: rest.index("--")], rest[rest.index("--") + 1 :]) if "--" in rest else (rest, FLAGS)
     if action == "install":
         for name in words or SERVERS:
             install(name)
@@ -66,6 +130,8 @@ def main(action="", *rest):
         for name in words[1:] or SERVERS:
             began = time.monotonic()
             print(f"{name}: exit {run(name, folder, flags)} after {time.monotonic() - began:.0f} s", flush=True)
+    elif action == "publish" and words:
+        publish(Path(words[0]))
     else:
         sys.exit(__doc__)
 
