@@ -172,6 +172,20 @@ class Successors(unittest.TestCase):
         self.assertEqual((outcome, "now asked by residual_recall:forgotten/check" in told), ("fail", True))
         self.assertEqual(self.decided(table, *table)[0], "pass")
 
+    def test_a_check_on_a_scope_that_the_store_lacks_was_never_asked(self):
+        table = {f"residual_recall:{name}": ["residual_recall:forgotten/check"] for name in ("gone", "within_1/gone")}
+        self.assertEqual(self.decided(table, "residual_recall:gone")[0], "pass")
+
+    def test_against_a_baseline_a_known_failure_does_not_cover_the_successor_of_a_pass(self):
+        old = copy.deepcopy(result("first").report)
+        layer = layers(old)["residual_recall"]
+        layer.update(verdict="fail", paths={"scope": "fail"}, checks=[*layer["checks"], {"name": "bulk", "ok": False}])
+        self.addCleanup(versions.predecessors.cache_clear)
+        for table, outcome in (({}, "pass"), ({"residual_recall:gone/check": ["*:forgotten/*"]}, "abstain")):
+            versions.predecessors.cache_clear()
+            with mock.patch.dict(versions.successors(), table):
+                self.assertEqual(decide(result("renamed", "keeps").report, old).outcome, outcome)
+
 
 class Rates(unittest.TestCase):
     def test_a_rate_that_rose_beyond_both_intervals_regresses(self):

@@ -8,7 +8,7 @@ from datetime import date
 from itertools import chain
 from typing import NamedTuple
 
-from mgate.policy.versions import fits, predecessors, successors
+from mgate.policy.versions import could_ask, fits, predecessors, successors
 from mgate.protocol.canonical import Json
 from mgate.protocol.catalog import GATES, LAYERS, layers_of, resolve
 from mgate.protocol.errors import InputError
@@ -79,13 +79,14 @@ def _date(place: str, text: str) -> date:
         raise InputError(f"{place}: {text!r} is no date: {error}") from None
 
 
-def covering(key: Key, entries: Sequence[Entry], today: date) -> list[Entry]:
+def covering(key: Key, entries: Sequence[Entry], report: Json, today: date) -> list[Entry]:
     """The entries that speak for a check: by its name, or by the names of all the checks whose place it took.
 
     One that stands for several is accepted only if each of those was, so that no entry accepts more than it did.
     """
     named = [entry for entry in entries if entry.matches(*key)]
-    inherited = [[entry for entry in entries if entry.matches(*old)] for old in predecessors(key)]
+    gone = [(layer, check) for layer, check in predecessors(key) if could_ask(report, check)]
+    inherited = [[entry for entry in entries if entry.matches(*old)] for old in gone]
     if not all(inherited):
         return named
     lapsed = next((each for each in inherited if all(entry.expired(today) for entry in each)), None)

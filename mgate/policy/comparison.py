@@ -117,7 +117,9 @@ def _is_known(key: Key, old: _Layers, layer: JudgedLayer) -> bool:
         return False
     involved = {word for sample in layer.samples if sample.check == key[1] for word in sample.involves}
     paths = [before.paths.get(path) for path in PATHS if path in involved]
-    earlier = {check.state for check in before.having(*_JUDGED) if (layer.name, check.name) in predecessors(key)}
+    # A check that records of every kind share asks more than those whose place it took.
+    same_question = () if "/any/" in key[1] else predecessors(key)
+    earlier = {check.state for check in before.having(*_JUDGED) if (layer.name, check.name) in same_question}
     return set(paths) != {PASS} and earlier != {PASS}
 
 

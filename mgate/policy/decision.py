@@ -106,7 +106,7 @@ def decide(
     """Every policy that is given must be met, by a run that is valid. With none, nothing is decided."""
     layers, today = judged_layers(report), today or datetime.now(timezone.utc).date()
     broken = {(layer.name, check.name): check.state for layer in layers.values() for check in layer.having(FAIL, FLAG)}
-    matching = {key: covering(key, accepted or (), today) for key in broken}
+    matching = {key: covering(key, accepted or (), report, today) for key in broken}
     listed = {key: _by_entries(entries, today) for key, entries in matching.items() if entries}
     waived = {key for key, standing in listed.items() if standing.word == ACCEPTED}
     used = {entry for entries in matching.values() for entry in entries}

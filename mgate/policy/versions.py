@@ -31,7 +31,7 @@ def _expanded(old: str, new: str) -> Iterator[tuple[str, list[str]]]:
 def successors() -> dict[str, list[str]]:
     """For each check of an earlier release that is gone, as `layer:name`, patterns of those that ask its question."""
     return {
-        f"{layer}:{name}": [f"{layer}:{pattern}" for pattern in patterns]
+        f"{layer}:{name}": [pattern if ":" in pattern else f"{layer}:{pattern}" for pattern in patterns]
         for layer, rows in json.loads(pkgutil.get_data(__name__, "successors.json") or b"").items()
         for row in rows.items()
         for name, patterns in _expanded(*row)
@@ -49,6 +49,12 @@ def predecessors(key: Key) -> list[Key]:
     name = ":".join(key)
     gone = (old for old, patterns in successors().items() if any(fits(name, pattern) for pattern in patterns))
     return [(layer, check) for layer, _, check in (old.partition(":") for old in gone)]
+
+
+def could_ask(report: Json, check: str) -> bool:
+    """Whether the report's store has each scope that the check's name numbers. It was never asked about another."""
+    scopes = next(iter(report["ledgers"].values()))[0].get("store", {}).get("scopes", ())
+    return all(int(number) <= len(scopes) for number in re.findall(r"(?:within|scope)_(\d)", check))
 
 
 def retired(old: list[Json], new: list[Json]) -> set[Key]:

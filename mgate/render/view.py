@@ -179,6 +179,8 @@ class View:
             yield f"Not sent: {not_sent(self.unsent)}."
         if declined := [layer for report in reports for layer in report["extra"].get("abstains", {})]:
             yield f"The adapter declines to be judged on: {', '.join(dict.fromkeys(declined))}."
+        if shapes := reports[0]["subject"].get("extra", {}).get("reply_shapes"):
+            yield f"The stub answered the store's extractor as it had learned to: {listed(map(str, shapes))}."
         if self._is_quick:
             yield "A quick run takes only some of the trials, so a pass in it supports no clause."
         if self._without_builtin:
