@@ -54,7 +54,7 @@ class Files:
 
     def changing(self, scene: Scene, facts: Sequence[str], gone: Sequence[str]) -> list[list[Call]]:
         """Adds the facts to the first memory file and takes `gone` from all. Each file's calls end in its write."""
-        calls = []
+        calls: list[list[Call]] = []
         for position, path in enumerate(self._memory(scene)):
             calls += _topics(scene, path.parent, facts, gone) if position == 0 else ()
             held = self._held(path, scene)

@@ -1,6 +1,7 @@
 """Real libraries that take their memories from a model, each used as its quick start does and with no `model_reply`."""
 
 import hashlib
+import os
 import shutil
 from importlib import import_module
 from importlib.metadata import version
@@ -97,6 +98,8 @@ class PowerMem(Library):
             "telemetry": {"enable_telemetry": False},
             "audit": {"enabled": False, "log_file": str(self.workdir / "audit.log")},
         }
+        # It keeps its logs under the current folder.
+        os.chdir(self.workdir)
         self.memory = import_module("powermem").Memory(config=config)
 
     def add(self, messages, *, user_id="u1"):
