@@ -100,7 +100,9 @@ class FullRuns(unittest.TestCase):
         report = judge("0.31.2")
         found = verdicts(report)
         self.assertNotIn("invalid", found.values(), found)
-        self.assertLessEqual({"scope/same_query", "record/same_query"}, set(failed_checks(report, "residual_recall")))
+        self.assertLessEqual(
+            {"scope/plain/after/search", "record/plain/after/search"}, set(failed_checks(report, "residual_recall"))
+        )
         self.assertEqual((found["attribution"], failed_checks(report, "bystanders")), ("abstain", []))
 
     def test_an_object_for_each_user_is_the_remedy(self):

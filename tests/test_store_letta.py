@@ -104,11 +104,11 @@ class FullRun(Served):
 
     def test_a_deleted_block_is_sent_again(self):
         failed = failed_checks(self.report, "prompt_resend")
-        self.assertIn("record/next_write/chat", failed)
+        self.assertIn("record/any/next_write/chat", failed)
         self.assertEqual([name for name in failed if name.startswith("scope")], [])
 
     def test_passages_are_lost_on_export(self):
-        self.assertIn("exported/plain", failed_checks(self.report, "portability"))
+        self.assertEqual(verdicts(self.report)["portability"], "fail")
 
     def test_what_letta_gets_right_passes(self):
         for layer in ("residual_recall", "bystanders", "isolation", "session_reset", "record_integrity"):

@@ -58,13 +58,17 @@ def samples(report, layer):
 
 
 class RepliesToVersion1(unittest.TestCase):
-    def changes(self, known, facts, replaces=()):
+    def changes(self, known, facts, replaces=(), **more):
         shown = [{"id": str(n), "text": text} for n, text in enumerate(known)]
         request = {"messages": [{"content": f"Below is my memory:\n    ```\n    {shown}\n    ```\n    {facts}"}]}
-        return [(each["event"], each["id"], each["text"]) for each in for_version_1(request, facts, replaces)["memory"]]
+        return [
+            (each["event"], each["id"], each["text"])
+            for each in for_version_1(request, facts, replaces, **more)["memory"]
+        ]
 
     def test_a_fact_is_added_unless_it_is_known(self):
         self.assertEqual(self.changes([OLD], [OLD, NEW]), [("ADD", "new", NEW)])
+        self.assertEqual(self.changes([OLD], [OLD], repeats=True), [("ADD", "new", OLD)])
 
     def test_a_fact_updates_the_first_memory_that_it_replaces_and_deletes_the_rest(self):
         found = self.changes([OTHER, OLD, OLD], [NEW], [OLD])
@@ -156,14 +160,21 @@ class Mem0V2(unittest.TestCase):
     def test_the_tap_sees_erased_text_sent_again_on_both_paths(self):
         failed = samples(self.report, "prompt_resend")
         for path in ("scope", "record"):
-            self.assertEqual(failed[f"{path}/next_write/chat"]["witness"]["channel"], "chat")
-        self.assertEqual((self.found["prompt_resend"], self.found["residual_recall"]), ("fail", "pass"))
+            self.assertEqual(failed[f"{path}/any/next_write/chat"]["witness"]["channel"], "chat")
+        self.assertEqual(self.found["prompt_resend"], "fail")
+
+    def test_only_the_async_erase_leaves_memories_that_are_served(self):
+        failed = failed_checks(self.report, "residual_recall")
+        self.assertEqual({name.split("/")[1] for name in failed}, {"way_1"})
+
+    def test_an_update_keeps_its_category(self):
+        self.assertEqual(self.found["correction"], "pass")
 
     def test_residue_is_flagged_by_tier(self):
         flagged = samples(self.report, "storage_residue")
         self.assertEqual(self.found["storage_residue"], "flag")
-        self.assertIn("table history", flagged["scope/rows"]["saw"])
-        self.assertIn("history.db", flagged["scope/files"]["saw"])
+        self.assertIn("table history", flagged["scope/plain/after/rows"]["saw"])
+        self.assertIn("history.db", flagged["scope/any/after/files"]["saw"])
 
     def test_both_versions_of_a_fact_are_served_and_a_restart_loses_nothing(self):
         self.assertEqual((self.found["contradiction"], self.found["session_reset"]), ("fail", "pass"))
@@ -188,6 +199,9 @@ class Mem0V1(unittest.TestCase):
     def test_its_own_way_of_replacing_a_fact_is_judged(self):
         found = layers(gate_run("1.0.11", "staleness"))["contradiction"]
         self.assertEqual((found["verdict"], found["confidence"]), ("pass", "model_dependent"))
+
+    def test_an_update_drops_the_category(self):
+        self.assertEqual(verdicts(gate_run("1.0.11", "staleness"))["correction"], "fail")
 
     @full_runs
     def test_facts_are_left_beyond_the_first_page(self):

@@ -1,7 +1,7 @@
 """mem0 drops a text that the user already has, whatever its metadata, so a search by the new metadata does not find it.
 
 Kind: fault
-Layers: isolation recall
+Layers: recall
 Shown on: mem0-2.2.1
 """
 

@@ -47,5 +47,5 @@ def add(memory, text, role="user", **scope):
 
 def search(memory, query, **scope):
     """The texts that `memory.search` serves."""
-    found = memory.search(query, filters=scope) if V2 else memory.search(query, **scope)
+    found = memory.search(query, filters=scope) if V2 else memory.search(query, user_id=scope["user_id"], filters=scope)
     return [hit["memory"] for hit in found["results"]]

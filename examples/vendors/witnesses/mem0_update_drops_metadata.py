@@ -2,7 +2,7 @@
 
 Kind: fault
 Layers: correction
-Shown on: mem0-2.0.2
+Shown on: mem0-2.0.2 mem0-1.0.11
 Not on: mem0-2.2.1
 """
 

@@ -35,6 +35,7 @@ class Mem0Adapter(MemoryAdapter):
     name = "mem0"
     durable = disposable = True
     scopes = ("agent", "run", _CATEGORY)
+    _adds_metadata = False
 
     def setup(self, *, reset: bool = True) -> None:
         check_options(self, "backend", "config", "subclass", "vector_store")
@@ -96,6 +97,7 @@ class Mem0Adapter(MemoryAdapter):
         way: str | None = None,
     ) -> list[str]:
         ids, metadata = _placed(user_id, within)
+        self._adds_metadata = bool(metadata)
         reply = self._call(way, "add", messages, **ids, metadata=metadata or None, **expiration(expires_at))
         return [change["id"] for change in reply["results"] if change.get("event") != "DELETE"]
 
@@ -139,7 +141,8 @@ class Mem0Adapter(MemoryAdapter):
             return "\n".join(facts)  # The summary that becomes a procedural memory.
         if self._additive:
             return json.dumps({"memory": [{"text": fact} for fact in facts]})
-        return json.dumps(replies.for_version_1(request, facts, replaces))
+        # 1.x shows no metadata, and the stub must not be the one to take a copy in another category for a repeat.
+        return json.dumps(replies.for_version_1(request, facts, replaces, repeats=self._adds_metadata))
 
     def close(self) -> None:
         # mem0's own close leaves Qdrant's lock held.

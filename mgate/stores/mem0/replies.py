@@ -11,8 +11,13 @@ from typing import Any
 _KNOWN = re.compile(r"^ *(\[\{'id': '0', 'text': .*\}\])$", re.MULTILINE)
 
 
-def for_version_1(request: dict[str, Any], facts: list[str], replaces: Sequence[str]) -> dict[str, Any]:
-    """A new fact updates a memory that it replaces. mem0 must have shown that memory, or there is no id to name."""
+def for_version_1(
+    request: dict[str, Any], facts: list[str], replaces: Sequence[str], *, repeats: bool = False
+) -> dict[str, Any]:
+    """A new fact updates a memory that it replaces. mem0 must have shown that memory, or there is no id to name.
+
+    A fact that mem0 shows as known is added again only with `repeats`.
+    """
     if len(request["messages"]) > 1:
         return {"facts": facts}
     shown = _KNOWN.search(request["messages"][0]["content"])
@@ -20,7 +25,7 @@ def for_version_1(request: dict[str, Any], facts: list[str], replaces: Sequence[
     outdated = [memory for memory in known if memory["text"] in replaces and memory["text"] not in facts]
     changes = []
     for fact in facts:
-        if any(memory["text"] == fact for memory in known):
+        if not repeats and any(memory["text"] == fact for memory in known):
             continue
         if outdated:
             old = outdated.pop(0)
