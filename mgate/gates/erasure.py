@@ -199,7 +199,7 @@ def _beyond_the_first_page(f: Fixtures) -> Trial:
     for name, planted in (("oldest", oldest), ("newest", newest)):
         secret = t.look(planted)
         erase = t.erase("record", secret)
-        t.check_gone(f"{name}_record", secret, t.ask(secret), [wrote, erase], t.look(other))
+        t.check_gone(f"{name}_of_many", secret, t.ask(secret), [wrote, erase], t.look(other))
     ends = [facts[0], facts[-1]]
     before, listed, other = t.retrieve_all(ANN, ends, limit=5), t.listing(oldest), t.look(other)
     erase = t.erase("scope", oldest)

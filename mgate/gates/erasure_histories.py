@@ -33,6 +33,7 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     for axis in AXES[1:]:
         yield _of_records(f, f"{_WITHIN}_{axis[1:]}", [PLAIN], axis)._replace(only="store")
     yield from (_by_a_way(f, path) for path in ERASE_PATHS)
+    yield _in_pieces(f)
     yield _by_a_way_in_turns(f)
     yield _read_by_a_way(f)
     yield _everything(f, f"{_ALL}/way_n", EACH_WAY)
@@ -157,6 +158,18 @@ def _written_again(o: Oracle, path: str, secret: Memory) -> None:
     o.read("written_again", [SEARCH], only=[again, copy])
     _erase(o, path, [again])
     o.read("second_erase", [SEARCH], only=[again, copy])
+
+
+def _in_pieces(f: Fixtures) -> Trial:
+    """A long text, with no restart before its erase: a store that a restart breaks is still judged on it."""
+    o = Oracle("record/pieces", f, _GATE)
+    memories = begin(o, [PLAIN, ("long",)])
+    beside(o, "other_record", Place(ANN))
+    first_look(o, [SEARCH])
+    o.part = "record"
+    _erase(o, "record", memories)
+    o.read("after", [SEARCH], by_record=True)
+    return o.trial(only="store")
 
 
 def _by_a_way(f: Fixtures, path: str) -> Trial:

@@ -54,7 +54,8 @@ def _trespass(o: Oracle, memories: Sequence[Memory], **way: str) -> None:
 def _by_a_way(f: Fixtures) -> Trial:
     """What any way wrote, this one reads for its owner, and for nobody else."""
     o = Oracle("way_n", f, _GATE)
-    memories = begin(o, [PLAIN, ("scoped",), ("non_latin", "updated"), *BY_OTHER_WAYS])
+    other_axes = [(f"scope_{axis[1:]}",) for axis in AXES[1:]]
+    memories = begin(o, [PLAIN, ("scoped",), ("non_latin", "updated"), *other_axes, *BY_OTHER_WAYS])
     first_look(o, _BY_ID_TOO)
     o.note_act("recall", "")
     o.read("before", _BY_ID_TOO, way=EACH_WAY, aside=True)
