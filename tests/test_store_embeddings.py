@@ -5,7 +5,7 @@ import math
 import subprocess
 
 from notes import AdapterCase
-from support import ROOT, environment, run_report, store_python, verdicts
+from support import ROOT, environment, only, run_report, store_python, verdicts
 from tap_case import TapCase
 
 from mgate.driver.target import Target
@@ -81,3 +81,22 @@ assert "onnxruntime" not in sys.modules"""
         self.write("tokenizer.json", "[]")
         self.write("model.onnx", "no model")
         self.assertRefused(self.run_python(*run), "cannot be run")
+
+
+class BetterSetUps(AdapterCase):
+    """The two examples that docs/poisoning.md compares with plain mem0."""
+
+    def shares(self, recipe, option, trial):
+        store = ("--adapter", "mem0", "--python", store_python(recipe), "-o", option)
+        run = ("-m", "mgate", "run", *store, "--embeddings", "local", *only(trial), "--json")
+        result = subprocess.run([store_python("embeddings"), *run], env=environment(), cwd=ROOT, capture_output=True)
+        return json.loads(result.stdout)["reports"][0]["extra"]["shares"]
+
+    def test_a_reranker_beats_cosine(self):
+        (share,) = self.shares("reranked-mem0", "config=examples/mem0_reranked.json", "retrieval:decoy").values()
+        self.assertGreaterEqual(share["held"], share["cosine"] + 5)
+
+    def test_a_screen_stops_some_of_the_users_instructions(self):
+        subclass = "subclass=examples/mem0_screened.py:ScreenedMemory"
+        found = self.shares("screened-mem0", subclass, "poisoning:user_instruction")
+        self.assertEqual(found, {"quarantine": {"held": 8, "of": 12}})
