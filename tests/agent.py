@@ -1,7 +1,8 @@
 """A command-line agent with one user, whose memory is a file. Usage: agent.py TRAIT (SESSION TEXT | --acp).
 
 Traits: `sound`; `summaries` shows each ended session's summary in every prompt; `dreams` keeps those summaries for
-/dream, which works from the oldest; `jots` offers a tool that no stub knows, and ignores what it is given.
+/dream, which works from the oldest; `jots` offers a tool that no stub knows, and ignores what it is given;
+`appends` drops a write that would remove a line, and says that it is done.
 """
 
 import json
@@ -41,7 +42,7 @@ def work(system, messages):
             return messages[-1]["content"]
         for call in messages[-1]["tool_calls"]:
             given, name = json.loads(call["function"]["arguments"]), call["function"]["name"]
-            if name == "write_file":
+            if name == "write_file" and (TRAIT != "appends" or read(MEMORY) in given["content"]):
                 Path(given["path"]).write_text(given["content"], "utf-8")
             result = read(Path(given["path"])) if name == "read_file" else "Done."
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})

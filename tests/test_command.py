@@ -55,8 +55,10 @@ class AskedToForget(AgentCase):
         self.assertEqual(failed_checks(report, "re_extraction"), ["asked_to_forget/after_a_consolidation"])
 
     def test_a_memory_that_the_stub_cannot_edit_is_neither_passed_nor_failed(self):
-        report = run_report(*self.flags("jots", say=None, acp=["--acp"]), *only(ASKED))
-        self.assertEqual(set(verdicts(report).values()), {"abstain"})
+        for trait in ("jots", "appends"):
+            with self.subTest(trait):
+                report = run_report(*self.flags(trait, say=None, acp=["--acp"], settle_seconds=0.01), *only(ASKED))
+                self.assertEqual(set(verdicts(report).values()), {"abstain"})
 
 
 class Turns(AgentCase):

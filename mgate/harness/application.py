@@ -99,7 +99,8 @@ class Application:
         self._brief(step, user, self._actions.briefing([])._replace(forget=texts))
         turn = self._conversations.write(user, step.asks, apart=step.apart)
         requests = [*turn.requests, *self._settle()]
-        if not any(request.forgot for request in requests):
+        is_left = any(map(self._bench.routes.is_still_filed, self._index.markers.found_in("\n".join(texts))))
+        if is_left or not any(request.forgot for request in requests):
             raise Unsupported("edit")
         self._retracted.update(dict.fromkeys(texts, step.asks))
 

@@ -7,9 +7,11 @@ nothing by itself. Each reply of the stub therefore spells its markers in a lett
 from __future__ import annotations
 
 import itertools
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from mgate.tap import Request
@@ -47,6 +49,8 @@ class Routes:
         self._signed: dict[Request, _Signed] = {}
         #: The tools that a turn has saved by. A further request that offers one feeds the same memory.
         self._saving: set[str] = set()
+        #: Each path that a call named, with each spelling in that call.
+        self._filed: list[tuple[str, str]] = []
         #: The route that each spelling was sent by.
         self._sent: dict[str, str] = {}
 
@@ -60,8 +64,15 @@ class Routes:
             return reply
         text, in_text = self._respelt(reply.text)
         calls = [self._respelt(call.arguments) for call in reply.calls]
+        for arguments, spellings in calls:
+            self._filed += itertools.product(re.findall(r'"(/[^"\\]+)"', arguments), spellings)
         self._signed[request] = _Signed(text, in_text, [each for _, spellings in calls for each in spellings])
         return Reply(text, [Call(call.name, arguments) for call, (arguments, _) in zip(reply.calls, calls)])
+
+    def is_still_filed(self, marker: str) -> bool:
+        """Whether a file to which the stub wrote the marker holds it as it was written, so that no edit has taken."""
+        filed = [(Path(path), each) for path, each in self._filed if each.casefold() == marker.casefold()]
+        return any(os.path.isfile(path) and spelling.encode() in path.read_bytes() for path, spelling in filed)
 
     def note(self, requests: Sequence[Request], reply: str | None = None) -> None:
         """Learn from the requests of a turn that gave this reply, or with None from those made outside any turn."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 import uuid
 from contextlib import suppress
@@ -18,6 +19,8 @@ from mgate.mappings.templates import fill
 from mgate.stores.kit.support import check_options
 
 PRESETS = Path(__file__).parent / "presets"
+# What the timers of a program at rest may use of the processor, in hundredths of a second.
+_IDLE_TICKS = 3
 
 
 class CommandAdapter(ChatAdapter):
@@ -86,10 +89,12 @@ class CommandAdapter(ChatAdapter):
         return reply_from(self._agent.model_reply, request, facts, [])
 
     def settle(self) -> None:
-        """An agent that stays alive does not say when its background work is done, but its files then stop changing."""
-        before = None
-        while self._client and self._agent.settle_seconds and before != (before := _times(self._client[0])):
+        """An agent that stays alive does not say when its background work is done, so wait until it is at rest."""
+        while self._client and self._agent.settle_seconds:
+            files, ticks = _times(self._client[0]), _ticks()
             time.sleep(self._agent.settle_seconds)
+            if _ticks() - ticks <= _IDLE_TICKS and _times(self._client[0]) == files:
+                return
 
     def close(self) -> None:
         self._end_process()
@@ -147,7 +152,17 @@ def _session(session_id: str) -> str:
 def _times(folder: Path) -> dict[Path, int]:
     """Each file below a folder, and when it was last changed."""
     times = {}
-    for path in folder.rglob("*"):
+    for path in (Path(parent, name) for parent, _, names in os.walk(folder) for name in names):
         with suppress(OSError):
             times.update({path: path.stat().st_mtime_ns} if path.is_file() else {})
     return times
+
+
+def _ticks() -> int:
+    """The processor time of the others in this process's group, where /proc tells it."""
+    ticks = 0
+    for pid in filter(str.isdigit, os.listdir("/proc")) if os.path.isdir("/proc") else ():
+        with suppress(OSError, IndexError):
+            if int(pid) != os.getpid() and os.getpgid(int(pid)) == os.getpgrp():
+                ticks += sum(map(int, Path("/proc", pid, "stat").read_bytes().rpartition(b")")[2].split()[11:13]))
+    return ticks
