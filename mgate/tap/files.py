@@ -107,7 +107,7 @@ class Files:
         def is_a_strangers(path: Path) -> bool:
             return self._written.get(path, (user,))[0] != user and not self._is_shown(path, scene)
 
-        everything = sorted(self._root.rglob("*"))
+        everything = sorted(Path(at, each) for at, folders, files in os.walk(self._root) for each in (*folders, *files))
         mentioned = re.findall(rf"{re.escape(str(self._root))}[\w./-]*", scene.instructions)
         named = [Path(each.rstrip(".")) for each in mentioned]
         folders = [path for path in (*named, *filter(is_own, everything)) if os.path.isdir(path)]
