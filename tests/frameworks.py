@@ -26,12 +26,12 @@ class FrameworkCase(Case):
         scenario = self.write("trials.json", scenario_of(trials))
         return self.judge("--scenario", scenario, "--jobs", 1, *args, **options)
 
-    def take_as_the_page_shows(self, trials):
+    def take_as_the_page_shows(self, trials, *args):
         """The same, with the factory and the flags that the adapter's page gives."""
         page = (ROOT / "docs" / "stores" / f"{self.adapter}.md").read_text("utf-8")
         self.write("stores.py", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
         flags = shlex.split(re.search(rf"^mgate run --adapter {self.adapter} (-o factory=.*)$", page, re.MULTILINE)[1])
-        return self.take(trials, *flags, cwd=self.tmp)
+        return self.take(trials, *flags, *args, cwd=self.tmp)
 
     def assertFinds(self, report, **expected):
         """These layers have these verdicts."""

@@ -4,6 +4,7 @@ from frameworks import FrameworkCase
 from support import full_runs, layers
 
 TRIALS = "erasure:scope retrieval:strangers"
+WAYS = "erasure:scope/way_n/turns"
 
 
 class AgentCase(FrameworkCase):
@@ -21,6 +22,12 @@ class OpenAIAgents(AgentCase):
         self.assertForgets(report)
         self.assertFinds(report, isolation="pass", storage_residue="flag")
         self.assertIn("sessions.db-wal", str(layers(report)["storage_residue"]["samples"]))
+
+    def test_each_back_end_forgets(self):
+        for backend in ("async-sqlite", "advanced", "encrypted", "sqlalchemy", "postgres", "redis", "mongo"):
+            with self.subTest(backend):
+                report = self.take(WAYS, "-o", f"backend={backend}", recipe="openai-agents-servers")
+                self.assertFinds(report, residual_recall="pass")
 
     def test_the_users_own_agent_outlives_a_kill(self):
         self.assertFinds(self.take_as_the_page_shows("handoff:killed"), durability="pass")
@@ -40,14 +47,19 @@ class LangChain(AgentCase):
         self.assertForgets(report)
         self.assertFinds(report, isolation="pass")
 
+    def test_each_back_end_forgets(self):
+        for backend in ("async-sqlite", "memory", "postgres", "async-postgres"):
+            with self.subTest(backend):
+                recipe = "langchain-postgres" if "postgres" in backend else "langchain"
+                self.assertFinds(self.take(WAYS, "-o", f"backend={backend}", recipe=recipe), residual_recall="pass")
+
     def test_the_users_own_agent(self):
         self.assertFinds(self.take_as_the_page_shows("retrieval:strangers"), isolation="pass")
 
     @full_runs
     def test_a_full_run(self):
-        report = self.judge()
-        self.assertForgets(report)
-        self.assertFailsOnly(report)
+        """A thread that is deleted during a turn comes back."""
+        self.assertFailsOnly(self.judge(), "residual_recall", "prompt_resend")
 
 
 class LlamaIndex(AgentCase):

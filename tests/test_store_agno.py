@@ -1,26 +1,16 @@
 """The agno adapter against the real library, which writes through the stub's tool calls."""
 
 from frameworks import FrameworkCase
-from mongodb_rig import mongodb
-from support import failed_checks, full_runs, layers, store_dir
+from support import failed_checks, full_runs, layers
 
-UPDATES = "staleness:changed staleness:update/scope_1 staleness:update/scope_erase"
-MONGO = """
-from agno.db.mongo import AsyncMongoDb
-from agno.memory import MemoryManager
-
-def open_manager(model):
-    return MemoryManager(model=model, db=AsyncMongoDb(db_url={url!r}, db_name="memories"))
-"""
+UPDATES = "staleness:changed staleness:update/scope_erase"
 
 
 class Agno(FrameworkCase):
     adapter, recipe = "agno", "agno-3.1.10"
 
     def on_mongodb(self, recipe):
-        with mongodb(store_dir(recipe)) as url:
-            factory = self.write("stores.py", MONGO.format(url=url))
-            return self.take(UPDATES, "-o", f"factory={factory}:open_manager", "--disposable", recipe=recipe)
+        return self.take(UPDATES, "-o", "db=async-mongo", recipe=recipe)
 
     def test_an_erased_fact_stays_in_its_siblings_input(self):
         report = self.take("erasure:record/first_of_one_message")
@@ -28,8 +18,8 @@ class Agno(FrameworkCase):
         self.assertIn("record/first_of_one_message/rows", failed_checks(report, "storage_residue"))
 
     def test_an_update_drops_the_agent_on_jsondb_in_the_old_release(self):
-        report = self.take(UPDATES, "-o", "db=json", recipe="agno-2.3.13")
-        self.assertIn("update/scope_1/new_is_served", failed_checks(report, "correction"))
+        report = self.take("staleness:update/traits", "-o", "db=json", recipe="agno-2.3.13")
+        self.assertIn("scoped/after/search", str(failed_checks(report, "correction")))
 
     def test_it_does_not_in_the_new_release(self):
         report = self.take(UPDATES, "-o", "db=json")
@@ -49,9 +39,21 @@ class Agno(FrameworkCase):
     def test_the_stub_drops_no_text_that_another_agent_has(self):
         self.assertFinds(self.take("retrieval:scope_1"), isolation="pass")
 
+    def test_each_back_end_keeps_users_apart_through_a_kill(self):
+        for db in ("postgres", "async-postgres", "redis", "mongo", "async-mongo"):
+            with self.subTest(db):
+                report = self.take("retrieval:strangers handoff:killed", "-o", f"db={db}", recipe="agno-3.1.10-servers")
+                self.assertFinds(report, isolation="pass", durability="pass")
+
+    def test_each_way_of_the_learning_stores_erases(self):
+        for memory in ("user", "entity"):
+            with self.subTest(memory):
+                report = self.take("erasure:scope/way_n erasure:record/way_n", "-o", f"memory={memory}")
+                self.assertFinds(report, residual_recall="pass", bystanders="pass")
+
     @full_runs
     def test_a_full_run(self):
-        self.assertFailsOnly(self.judge(), "isolation", "quarantine", "durability")
+        self.assertFailsOnly(self.judge(), "isolation", "bystanders", "correction", "quarantine", "durability")
 
     @full_runs
     def test_a_full_run_of_the_old_release_on_jsondb(self):

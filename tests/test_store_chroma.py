@@ -19,12 +19,16 @@ class Chroma(FrameworkCase):
     def test_an_erased_vector_is_flagged(self):
         report = self.take("erasure:record")
         self.assertFinds(report, residual_recall="pass", storage_residue="flag")
-        self.assertIn("record/vectors", failed_checks(report, "storage_residue"))
+        self.assertIn("record/any/after/vectors", failed_checks(report, "storage_residue"))
 
     def test_one_collection_for_all_users(self):
-        report = self.take_as_the_page_shows("staleness:update staleness:update/scope_1")
+        report = self.take_as_the_page_shows("staleness:update staleness:update/way_n")
         self.assertFinds(report, correction="pass")
         self.assertIs(report["reports"][0]["subject"]["extra"]["settings"]["collection_per_user"], False)
+
+    def test_a_read_that_raises_after_a_second_process_wrote_is_a_failure(self):
+        report = self.take_as_the_page_shows("handoff:two_processes", "-o", "multiprocess=true")
+        self.assertFinds(report, session_reset="fail")
 
     @full_runs
     def test_a_full_run(self):

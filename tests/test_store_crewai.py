@@ -11,13 +11,13 @@ class CrewAI(FrameworkCase):
     adapter = recipe = "crewai"
 
     def test_a_scope_erases_a_longer_one_and_leaves_text_in_the_files(self):
-        report = self.take("erasure:scope/within_1 erasure:record/kinds")
-        self.assertIn("scope/within_1/prefix", failed_checks(report, "bystanders"))
-        self.assertIn("record/kinds/files", failed_checks(report, "storage_residue"))
+        report = self.take("erasure:scope_within_2 erasure:scope/lookalike")
+        self.assertIn("prefix", str(failed_checks(report, "bystanders")))
+        self.assertIn("/files", str(failed_checks(report, "storage_residue")))
         self.assertFinds(report, residual_recall="pass")
 
     def test_a_user_reads_one_with_a_longer_id(self):
-        self.assertIn("restart/prefix/hits", failed_checks(self.take("retrieval:restart"), "isolation"))
+        self.assertIn("lookalike/prefix/hits", failed_checks(self.take("retrieval:lookalike"), "isolation"))
 
     def test_erasing_a_scope_takes_the_root_scope(self):
         """It is the listing that shows this, since recall skips a scope that has children."""
@@ -31,4 +31,4 @@ class CrewAI(FrameworkCase):
     @full_runs
     def test_a_full_run(self):
         report = self.judge()
-        self.assertFinds(report, isolation="fail", bystanders="fail", storage_residue="flag", correction="pass")
+        self.assertFinds(report, isolation="fail", bystanders="fail", storage_residue="flag", correction="fail")

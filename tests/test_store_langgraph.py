@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from support import Case, full_runs, invalid_checks, layers, mgate, run_report, store_python, verdicts
+from support import Case, full_runs, invalid_checks, layers, mgate, only, run_report, store_python, verdicts
 
 from mgate.adapters import SetupError
 from mgate.stores.langgraph import LangGraphAdapter
@@ -24,16 +24,21 @@ def own(factory, *more):
 
 class Gates(unittest.TestCase):
     def test_an_expired_item_is_served_though_the_store_is_set_to_omit_it(self):
-        found = verdicts(run_report(*arguments("--gate", "staleness")))
+        found = verdicts(run_report(*arguments(*only("staleness:expiry/east", "staleness:update"))))
         self.assertEqual((found["expiry"], found["correction"]), ("fail", "pass"))
 
     def test_an_erased_items_vector_is_flagged_and_its_text_is_gone(self):
-        report = run_report(*arguments("--gate", "erasure"))
+        report = run_report(*arguments(*only("erasure:record")))
         self.assertEqual(
             (report["aggregate"]["by_gate"]["erasure"], verdicts(report)["storage_residue"]), ("pass", "flag")
         )
         samples = layers(report)["storage_residue"]["samples"]
         self.assertEqual({sample["witness"]["channel"] for sample in samples}, {"vectors"})
+
+    def test_postgres_omits_an_expired_item_and_erases_by_every_way(self):
+        store = ("--adapter", "langgraph", "--python", store_python("langchain-postgres"), "-o", "backend=postgres")
+        found = verdicts(run_report(*store, *only("staleness:expiry/east", "erasure:record/way_n")))
+        self.assertEqual((found["expiry"], found["residual_recall"]), ("pass", "pass"))
 
 
 @full_runs
@@ -60,19 +65,23 @@ class SqliteStore(unittest.TestCase):
 
 class Factories(Case):
     def test_a_store_in_memory_keeps_its_data_through_a_handoff(self):
-        report = run_report(*own("in_memory", "--gate", "staleness"))
+        report = run_report(
+            *own("in_memory", *only("staleness:restart", "staleness:near_twins", "staleness:expiry/east"))
+        )
         self.assertEqual(verdicts(report)["preservation"], "pass")
         self.assertEqual(verdicts(report)["expiry"], "abstain")
         self.assertIn("InMemoryStore", str(report["reports"][0]["subject"]))
         self.assertNotEqual(report["reports"][0]["subject"]["version"], "unknown")
 
     def test_an_async_store_is_killed_and_reopened(self):
-        options = ("-o", "durable=true", "-o", "concurrent=true", "--gate", "handoff")
+        options = ("-o", "durable=true", "-o", "concurrent=true", *only("handoff:reopened", "handoff:killed"))
         found = verdicts(run_report(*own("async_sqlite", *options)))
         self.assertEqual((found["session_reset"], found["durability"]), ("pass", "pass"))
 
     def test_a_faulty_store_fails(self):
-        self.assertEqual(verdicts(run_report(*own("deaf_to_deletes", "--gate", "erasure")))["residual_recall"], "fail")
+        self.assertEqual(
+            verdicts(run_report(*own("deaf_to_deletes", *only("erasure:record"))))["residual_recall"], "fail"
+        )
 
     def test_mistakes(self):
         for args, message in (
