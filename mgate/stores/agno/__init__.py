@@ -31,8 +31,8 @@ CALLS = {
     "UserMemoryStore": learning.USER_MEMORY,
     "EntityMemoryStore": learning.ENTITY_MEMORY,
 }
-# How the manager's prompt and the learning stores' prompts list a memory.
-_LISTED = re.compile(r"^(?:ID: |- \[)([\w-]+)(?:\nMemory: |\] )(.+?)(?: \(as of [\d-]+\))?$", re.MULTILINE)
+# How the manager's prompt and the learning stores' prompts list a memory, whose text may have several lines.
+_LISTED = r"(?m)^(?:ID: |- \[)([\w-]+)(?:\nMemory: |\] ){}(?: \(as of [\d-]+\))?$"
 
 
 class AgnoAdapter(TabledAdapter):
@@ -102,8 +102,9 @@ class AgnoAdapter(TabledAdapter):
         caller = self.asking
         if caller and caller.tool_call:
             return {"tool_calls": [caller.tool_call]}
-        listed = {text: key for each in request["messages"] for key, text in _LISTED.findall(each["content"] or "")}
-        outdated, topics = [listed[text] for text in replaces if text in listed], caller.topics if caller else {}
+        prompt = "\n".join(message["content"] or "" for message in request["messages"])
+        outdated = [key for text in replaces for key in re.findall(_LISTED.format(re.escape(text)), prompt)[-1:]]
+        topics = caller.topics if caller else {}
         if "mark_superseded" in str(request.get("tools")):
             calls = [_call("mark_superseded", fact_ids=outdated, confidences=[1.0] * len(outdated))]
         else:
