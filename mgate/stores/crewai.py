@@ -69,6 +69,8 @@ def _root(c: Caller) -> str:
 
 
 def _below(c: Caller) -> str:
+    if "/" in c.within.get("agent", ""):
+        raise Refused("such a name would be a child of another agent's scope")
     return f"/agent/{c.within['agent']}" if "agent" in c.within else ""
 
 
@@ -144,9 +146,10 @@ CALLS: Calls = {
         **each_call(_remember, "root_scope.remember"),
         "RememberTool": _remember_by_tool,
     },
+    # A deep recall skips a scope that has children. As the usual call it would leave most trials nothing to judge.
     "retrieve": {
+        "recall(depth=shallow)": lambda c, query, limit: _recall(c, "recall", query, limit, depth="shallow"),
         **each_call(_recall, "recall", "arecall", "MemoryScope.recall", "MemorySlice.recall", "root_scope.recall"),
-        "recall(depth)": lambda c, query, limit: _recall(c, "recall", query, limit, depth="shallow"),
     },
     "list_records": {
         "list_records": _records,
