@@ -87,7 +87,9 @@ BUGS = {
         "storage_residue:record/twin/scores",
         *on(f"{PLAIN}:Haystack", "haystack-2.31.0", "haystack-3.4.1"),
     ),
-    "crewAIInc/crewAI#7532": Bug("retrieval:way_n", "isolation:other_scope/way_4/any/before/search", *on("crewai", "crewai")),
+    "crewAIInc/crewAI#7532": Bug(
+        "retrieval:way_n", "isolation:other_scope/way_4/any/before/search", *on("crewai", "crewai")
+    ),
     "crewAIInc/crewAI#7605": Bug(
         "staleness:update/way_n", "correction:update/way_1/any/after/search", *on("crewai", "crewai")
     ),
