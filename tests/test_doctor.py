@@ -4,6 +4,8 @@ import fake_model
 from notes import AdapterCase
 from support import ROOT, cli, run_report, verdicts
 
+from mgate.adapters.contract import VERBS
+
 
 class Doctor(AdapterCase):
     def doctor(self, *args, status=0):
@@ -86,6 +88,22 @@ class Doctor(AdapterCase):
         self.assertRegex("".join(found["problems"]), r"^erase_scope by forget tool: KeyError")
         self.assertEqual(self.notes("reset"), [None, "drop"])
         self.assertEqual([way for way in self.notes("erase") if way], [each["way"] for each in found["ways"][:3]])
+
+    def test_a_way_of_any_verb_can_be_tried(self):
+        verbs = [name for name, verb in VERBS.items() if "way" in verb.optional]
+        body = f"""
+        ways = dict.fromkeys({verbs}, ["other"])
+        def setup(self, *, reset):
+            super().setup(reset=reset)
+            for verb in self.ways:
+                setattr(self, verb, self.with_a_way(getattr(super(), verb)))
+        def with_a_way(self, usual):
+            nothing = [] if usual.__name__ in ("retrieve", "list_records") else None
+            names = lambda given: {{key: each for key, each in given.items() if key != "way"}}
+            return lambda *args, **given: nothing if given["way"] else usual(*args, **names(given))
+        """
+        tried = {each["verb"]: each["result"] for each in self.doctor("--adapter", self.adapter(body))["ways"]}
+        self.assertEqual(tried, dict.fromkeys(verbs, "works"))
 
     def test_a_shared_store_is_never_reset(self):
         adapter = self.adapter(self.WAYS + "disposable = False")

@@ -19,8 +19,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> int:
     found = diagnose(target_of(args), LISTENER)
     if args.json:
-        tables = {"layers": found.layers, "ways": found.ways}
-        say_json({**found._asdict(), **{key: [row._asdict() for row in rows] for key, rows in tables.items()}})
+        layers, ways = [each._asdict() for each in found.layers], [each._asdict() for each in found.ways]
+        say_json({**found._asdict(), "layers": layers, "ways": ways})
     else:
         say("\n".join(map(printable, _lines(found))))
     return status.INVALID if found.problems else status.OK

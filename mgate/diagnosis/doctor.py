@@ -141,7 +141,8 @@ def _attempt(session: Session, f: Fixtures, verb: Verb, way: str) -> Attempt:
         "query": {"query": fact.fact.key},
         **{key: {"text": f.fact().text} for key in ("messages", "text")},
     }
-    step = t.step(verb.step, way=way, **{key: each for name in verb.params for key, each in fields[name].items()})
+    given = {key: each for name in verb.params for key, each in fields.get(name, {}).items()}
+    step = t.step(verb.step, way=way, **given)
     t.check("recall", "landed", fact.was_served())
     entries = _take(session, t.trial()).entries
     entry, name = entries.get(step), session.redactor.published(way)
