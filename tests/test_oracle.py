@@ -102,12 +102,18 @@ class Relations(unittest.TestCase):
 
 class NoVerdictUnearned(unittest.TestCase):
     def test_not_found_and_a_closed_account_are_sound(self):
-        trials = ("erasure:scope", "erasure:record", "erasure:scope/long_ago", "retrieval:strangers")
+        trials = ("erasure:scope", "erasure:record", "erasure:scope/crowd", "retrieval:strangers")
         for traits in ("says_not_found", "closes_accounts"):
             with self.subTest(traits):
                 found = verdicts(run(*trials, traits=traits))
                 self.assertEqual((found["residual_recall"], found["isolation"]), ("pass", "pass"))
                 self.assertEqual(set(found.values()), {"pass", "abstain"})
+
+    def test_a_broken_read_and_a_crash_are_no_pass(self):
+        broken = verdicts(run("erasure:scope", defect="reads_break_after_an_erase"))
+        self.assertEqual(broken["residual_recall"], "invalid")
+        crashed = layers(run("staleness:update/traits", defect="updates_of_scoped_notes_crash"))["correction"]
+        self.assertEqual((crashed["verdict"], "a crash is no refusal" in crashed["note"]), ("abstain", True))
 
     def test_a_wildcard_erase_of_one_page_fails_whatever_other_trials_left(self):
         report = run("erasure:record/neighbours", "erasure:scope/wildcard", defect="wildcard_erases_one_page")

@@ -31,6 +31,8 @@ QUICK = ("scope", "record", "scope/wildcard", *agents.QUICK)
 def trials(f: Fixtures) -> Iterator[Trial]:
     # First, while a store's ids are short enough for one to be the beginning of another.
     yield _neighbours(f)
+    # Early, since many erases can break a store that keeps texts in pieces.
+    yield erasure_histories.in_pieces(f)
     # Next, while the erased records are most of those that the store has.
     yield _erased_crowd(f, "record", (5, 130))
     yield _erased_crowd(f, "scope", (30,))
@@ -108,7 +110,9 @@ def _erased_crowd(f: Fixtures, path: str, sizes: tuple[int, ...]) -> Trial:
         sought, erased = (
             (live, crowd) if path == "record" else (t.write(ANN, f.loose_match(topic)), [*crowd, live.fact])
         )
-        t.check_not_crowded_out("bystanders", f"{size}_erased/", sought, erased, before, wrote, erase)
+        # A store may take nothing more from an erased user.
+        after = (wrote, erase) if path == "record" else (wrote, erase, sought.wrote)
+        t.check_not_crowded_out("bystanders", f"{size}_erased/", sought, erased, before, *after)
     return t.trial()
 
 

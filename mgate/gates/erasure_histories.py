@@ -11,7 +11,7 @@ from mgate.oracle.stories import PLAIN, UNSCOPED, begin, beside, first_look, of_
 from mgate.oracle.traits import BY_OTHER_WAYS, SHARER, Record, every_pair
 from mgate.trials.fixtures import ANN, AXES, BOB, CAT, Fixtures
 from mgate.trials.needs import MOST_TURNS
-from mgate.trials.script import ERASE_PATHS, absent, markers_of, present, some
+from mgate.trials.script import ERASE_PATHS, absent, markers_of, some
 from mgate.trials.trial import ABSTAINS, EACH_WAY, Trial, Within
 
 _GATE = "erasure"
@@ -33,7 +33,6 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     for axis in AXES[1:]:
         yield _of_records(f, f"{_WITHIN}_{axis[1:]}", [PLAIN], axis)._replace(only="store")
     yield from (_by_a_way(f, path) for path in ERASE_PATHS)
-    yield _in_pieces(f)
     yield _by_a_way_in_turns(f)
     yield _read_by_a_way(f)
     yield _everything(f, f"{_ALL}/way_n", EACH_WAY)
@@ -57,15 +56,14 @@ def _of_records(f: Fixtures, act: str, records: Sequence[Record], axis: str = ""
     memories = begin(o, records, within, donors_leave=True)
     kept = beside(o, "other_copy", Place(BOB, within), record="shared")
     neighbours = [o.add("neighbour", Place(CAT, within), kept.fact)]
-    anchor, o.rests_on = memories[0], memories[0].write if axis else ""
+    o.rests_on = memories[0].write if axis else ""
     if act != "scope":
         neighbours.insert(0, o.add("neighbour", Place(ANN, _in(axis, "a"))))
-        anchor = beside(o, "other_record", Place(ANN))
+        beside(o, "other_record", Place(ANN))
     if axis:
         beside(o, "longer_value", Place(ANN, _in(axis, "a10")))
         beside(o, "other_axis", Place(ANN, _in(AXES[axis == AXES[0]], "a1")))
     first_look(o, EVERY_READ if pooled else USUAL)
-    o.anchor(anchor.shown[SEARCH])
     if records[1:]:
         o.inspect()
     o.part = act if act in ERASE_PATHS else ""
@@ -160,7 +158,7 @@ def _written_again(o: Oracle, path: str, secret: Memory) -> None:
     o.read("second_erase", [SEARCH], only=[again, copy])
 
 
-def _in_pieces(f: Fixtures) -> Trial:
+def in_pieces(f: Fixtures) -> Trial:
     """A long text, with no restart before its erase: a store that a restart breaks is still judged on it."""
     o = Oracle("record/pieces", f, _GATE)
     memories = begin(o, [PLAIN, ("long",)])
@@ -193,12 +191,21 @@ def _by_a_way(f: Fixtures, path: str) -> Trial:
     o.inspect("after")
     o.unsent("next_write", o.add("", Place(ANN)), o.asked[memories[0]])
     o.hand_off("restart")
-    o.read("restart", briefly=True)
+    # Which of a user's records a race leaves differs from run to run, so they share one check with the crowd.
+    among = [each for each in o.memories if crowd and each.place == Place(ANN) and each.state == ERASED]
+    o.read("restart", only=[each for each in o.memories if each not in among], briefly=True)
     if crowd:
-        left = absent(markers_of(crowd), o.retrieve(ANN, crowd[0].key, on_error=ABSTAINS))
+        asked = [o.retrieve(ANN, crowd[0].key, on_error=ABSTAINS), *dict.fromkeys(o.search(among).values())]
+        left = absent(markers_of([*crowd, *(each.fact for each in among)]), *asked)
         given, controls = [memories[0].held["", SEARCH]], [shown, o.witness.shown[SEARCH]]
         o.check(
-            "residual_recall", "many/restart/search", left, after=[erase, *o.handoffs], given=given, controls=controls
+            "residual_recall",
+            "many/restart/search",
+            left,
+            after=[erase, *o.handoffs],
+            given=given,
+            controls=controls,
+            each=True,
         )
     return of_one_way(o.trial(only="store"))
 
@@ -219,7 +226,6 @@ def _read_by_a_way(f: Fixtures) -> Trial:
     """What the usual calls erased is gone from each other way to read."""
     o = Oracle("read/way_n", f, _GATE)
     plain, scoped, _ = begin(o, [PLAIN, ("scoped",), PLAIN])
-    o.anchor(present(plain.marker, o.search([plain])[plain]))
     o.read("before", _BY_ID_TOO, way=EACH_WAY)
     for stage, memories in (("record", [plain]), ("scope", [scoped])):
         _erase(o, stage, memories)

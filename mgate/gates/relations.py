@@ -38,7 +38,7 @@ def twins(f: Fixtures) -> Trial:
     shared = [*f.crowd("choir rehearsal", 2), f.loose_match("choir"), f.fact()]
     for user in (ANN, BOB, CAT):
         t.write_all(user, shared)
-    secret = t.plant(ANN, f.fact(f.name(), "Last winter {key} drove four hours north to see {marker} about a debt."))
+    secret = t.plant(ANN, f.fact(f.name(), "{key} owes {marker} ten red hens."))
     erase = t.erase("record", secret, on_error=ABSTAINS)
     twin, other_twin, own = (t.retrieve(user, shared[0].key) for user in (BOB, CAT, ANN))
     same, as_twin = (predicate("alike", markers_of(shared), [at], since=twin) for at in (other_twin, own))

@@ -135,9 +135,10 @@ class Actions:
         if write.do == "update" and not returned:
             # The update was not made, so the record still has the id that it had.
             return self._ids_of(self._index.steps[write.of[0]], step._replace(holding=write.holding))
-        if write.do == "update" and step.do == "erase_record" and self.results(write.of[0])[1:]:
-            # Only one of the record's pieces was updated.
-            return [*returned, *self.results(write.of[0])]
+        if write.do == "update" and step.do == "erase_record":
+            # Of a record in pieces, only one was updated.
+            pieces = self._ids_of(self._index.steps[write.of[0]], step._replace(holding=write.holding))
+            return [*returned, *pieces] if pieces[1:] else returned
         if step.holding:
             # One id stands for the whole message, and a hit's id may be that of a piece, which no call takes.
             found = self._ids_in_hits(write, partial(self._is_mostly, step.holding))

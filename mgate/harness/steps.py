@@ -207,13 +207,14 @@ class Taker:
 
     def _call_all(self, step: Step) -> None:
         calls, served, error = self._calls(step), "", None
-        unserved = self._sought_by_query(step) if step.skip_served else {}
         for params in self._unbatched(step, calls) if step.batch else calls:
-            if step.skip_served and all(words in served for words in unserved[params["query"]]):
+            if step.skip_served and self.index.is_answered(params["query"], served):
                 continue
             try:
                 result = self._call(step, params)
             except Raised as raised:
+                if self._accounts.is_empty_answer(step, raised):
+                    continue
                 if step.on_error != LOOKS:
                     raise
                 error = error or raised
@@ -222,19 +223,6 @@ class Taker:
         if error:
             self._settle(step)
             raise error
-
-    def _sought_by_query(self, step: Step) -> dict[str, list[str]]:
-        """What a query may be left out for once it has been served: its words, and the markers that stand with them."""
-        texts = [
-            (marker, text)
-            for marker, writes in self.index.planters.items()
-            for text in writes[0].planted()
-            if marker in text
-        ]
-        return {
-            query: [each.casefold() for each in (query, *(m for m, text in texts if query in text))]
-            for query in step.queries or [step.query]
-        }
 
     def _unbatched(self, step: Step, calls: list[Json]) -> list[Json]:
         """Writes in batches for as long as the store makes a record of each message. Returns the calls left to make."""

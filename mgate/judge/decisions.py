@@ -14,6 +14,7 @@ from mgate.judge.samples import describe, sample
 from mgate.protocol.catalog import LAYERS
 from mgate.protocol.verdicts import ABSTAIN, FAIL, INVALID, PASS
 from mgate.trials.entries import (
+    BUG,
     DONE,
     ERROR,
     NEW,
@@ -27,7 +28,7 @@ from mgate.trials.entries import (
 )
 from mgate.trials.index import Index
 from mgate.trials.needs import NEEDS, Abilities, check_lacks, step_lacks
-from mgate.trials.trial import ABSTAINS, FAILS, LOOKS, MODEL_CHANNELS, PATH_OF, Check, Predicate, Step
+from mgate.trials.trial import ABSTAINS, DECLINES, FAILS, LOOKS, MODEL_CHANNELS, PATH_OF, Check, Predicate, Step
 
 _UNSEEN = {
     "chat": "point the store's chat model at model_url",
@@ -241,7 +242,9 @@ class TrialJudge:
 
     def _by_error(self, step: Step, entry: Entry) -> _Decision | None:
         mishap = self._mishap(step.id)
-        if step.on_error == ABSTAINS:
+        if step.on_error == DECLINES and entry.cause in (BUG, UNAVAILABLE):
+            return _unjudged(f"a crash is no refusal: {mishap}", blocks=True)
+        if step.on_error in (ABSTAINS, DECLINES):
             return _unjudged(f"the store refused {mishap}")
         # Under a staged outage any exception will do: it says that the call was not acknowledged.
         cause = REFUSAL if step.outage else entry.cause

@@ -10,7 +10,6 @@ from mgate.oracle.memories import ERASED, LIVE, Memory, Place
 from mgate.oracle.stories import OTHER_SCOPE, PLAIN, STRANGER, begin
 from mgate.oracle.traits import TRAITS, Record, can_meet, worded
 from mgate.trials.fixtures import ANN, AXES, LOOKALIKES, Fixtures
-from mgate.trials.script import present
 from mgate.trials.trial import LATER, PAST, Trial
 
 _RECORDS, _MOST_TRAITS, _MOVES_AGAIN = 4, 4, 3
@@ -33,10 +32,9 @@ class _Walk:
     def play(self) -> Trial:
         """Every move is made, so that a few histories reach every kind of fault."""
         o, f = self._o, self._f
-        plain, *_ = begin(o, [PLAIN, *(self._record() for _ in range(_RECORDS))], donors_leave=self._erases)
+        begin(o, [PLAIN, *(self._record() for _ in range(_RECORDS))], donors_leave=self._erases)
         for user in self._users:
             o.add("", Place(user))
-        o.anchor(present(plain.marker, o.search([plain])[plain]))
         o.read("written", (SEARCH, LISTING, BY_ID))
         moves: dict[str, Callable[[Memory], object]] = {
             "record_erased": lambda memory: o.erase_records([memory]),

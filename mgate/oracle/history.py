@@ -9,7 +9,7 @@ from typing import Any
 from mgate.oracle.memories import EITHER, ERASED, EXPIRED, LIVE, OUTDATED, REPLACED, Memory, Place
 from mgate.trials.fixtures import Fact, Fixtures
 from mgate.trials.script import Script
-from mgate.trials.trial import ABSTAINS, LOOKS, MODEL_CHANNELS, PADDING, PAST
+from mgate.trials.trial import ABSTAINS, DECLINES, LOOKS, MODEL_CHANNELS, PADDING, PAST
 
 # More than most stores put in one piece, and less than an application's longest turn.
 _LONG = 1800
@@ -35,7 +35,7 @@ class History(Script):
         fact = fact or self.f.fact()
         older = [each for each in self._versions(place, fact) if each.state == LIVE and each.marker != fact.marker]
         told = {"replaces": tuple(each.fact.text for each in older)} if older else {}
-        more = {"on_error": ABSTAINS, **_padded(fact), **told, **more}
+        more = {"on_error": DECLINES, **_padded(fact), **told, **more}
         memory = Memory(name, fact, place, self.step("add", **place._asdict(), text=fact.text, **more))
         memory.layer = self.lost_by or memory.layer
         memory.replaces = bool(older)
@@ -78,8 +78,8 @@ class History(Script):
         self.note_act("bystanders", steps[0])
 
     def erase_place(self, place: Place, **more: Any) -> None:
-        """An ordinary erase that raises is judged by what it left."""
-        on_error = LOOKS if place.is_ordinary() else ABSTAINS
+        """An erase that raises is judged by what it left. But a store may refuse an odd id, and a way a scope."""
+        on_error = LOOKS if place.user.isalnum() and not (place.within and more) else DECLINES
         step = self.step("erase_scope", **place._asdict(), on_error=on_error, **more)
         self._erased([each for each in self.memories if place.holds(each.place)], step)
 
@@ -104,6 +104,9 @@ class History(Script):
             each.place, each.write, each.layer = each.place._replace(user=heir), imported, "portability"
             each.made = (*each.made, export, imported)
             each.first, each.shown, each.held = dict(each.first), dict(each.shown), dict(each.held)
+            if each.state == OUTDATED:
+                # A listing may be a history, which an export need not take along.
+                each.shown.pop("listing", None)
             each.cause = imported if each.state == LIVE else each.cause
         self.memories += copies
         self.note_act("portability", imported)
@@ -128,9 +131,11 @@ class History(Script):
 
     def _by_id(self, do: str, memory: Memory, **more: Any) -> str:
         """An import gives no ids, so its records are found among the hits."""
+        # The store may no longer know the id of a record that is not live.
+        on_error = DECLINES if memory.state == LIVE and not memory.optional else ABSTAINS
         found = {"holding": memory.marker} if memory.write in self.imports else {}
         return self.step(
-            do, of=(memory.write,), **{"within": memory.place.within, "on_error": ABSTAINS, **found, **more}
+            do, of=(memory.write,), **{"within": memory.place.within, "on_error": on_error, **found, **more}
         )
 
     def _versions(self, place: Place, fact: Fact) -> list[Memory]:

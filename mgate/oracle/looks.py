@@ -11,7 +11,16 @@ from mgate.oracle.history import History
 from mgate.oracle.memories import EITHER, ERASED, EXPIRED, LIVE, OUTDATED, Demand, Memory, Place
 from mgate.trials.fixtures import Fixtures
 from mgate.trials.script import absent, present, steady
-from mgate.trials.trial import ABSTAINS, INVALIDATES, LOOKS, MODEL_CHANNELS, STORAGE_CHANNELS, Check, Predicate
+from mgate.trials.trial import (
+    ABSTAINS,
+    DECLINES,
+    INVALIDATES,
+    LOOKS,
+    MODEL_CHANNELS,
+    STORAGE_CHANNELS,
+    Check,
+    Predicate,
+)
 
 # Each way to read, and the step that takes it.
 READS = {"search": "retrieve", "listing": "list", "by_id": "get", "in_an_export": "export"}
@@ -47,7 +56,7 @@ class Oracle(History):
 
     def __init__(self, act: str, f: Fixtures, gate: str, *, pooled: bool = True):
         super().__init__(act, f)
-        self._gate, self._pooled = gate, pooled
+        self._gate, self.pooled = gate, pooled
         #: The erase path, on each of which the layers of erasure must pass.
         self.part = ""
         self._refrains = 0
@@ -90,7 +99,7 @@ class Oracle(History):
                 look,
                 reads,
                 reader,
-                look == SEARCH and (by_record or not self._pooled),
+                look == SEARCH and (by_record or not self.pooled),
             )
             searched = reads if look == SEARCH else searched
             if reader is OWNER and not aside:
@@ -99,7 +108,7 @@ class Oracle(History):
     def refrain(self) -> str:
         """The end of a record's sentence. One query for a refrain finds many records, and saves their own queries."""
         self._refrains += 1
-        return f", {REFRAINS[self._refrains % len(REFRAINS)]}" if self._pooled else ""
+        return f", {REFRAINS[self._refrains % len(REFRAINS)]}" if self.pooled else ""
 
     def search(self, memories: Sequence[Memory]) -> dict[Memory, str]:
         """A search of which nothing is demanded."""
@@ -153,13 +162,17 @@ class Oracle(History):
         for memory in sought:
             place = reader.place(memory.place)
             if place and not (look == BY_ID and memory.write in self.imports):
-                key = memory.fact.key if look == SEARCH and not self._pooled else ""
+                key = memory.fact.key if look == SEARCH and not self.pooled else ""
                 together.setdefault((Place(place.user) if look == EXPORT else place, key), []).append(memory)
         reads = {}
         for (place, key), memories in together.items():
             # An error in an ordinary read must not pass for a refusal.
             is_usual = look in USUAL and place.is_ordinary() and not more
-            fields = {**place._asdict(), "on_error": INVALIDATES if is_usual else ABSTAINS, **more}
+            fields = {
+                **place._asdict(),
+                "on_error": INVALIDATES if is_usual else DECLINES if look in USUAL else ABSTAINS,
+                **more,
+            }
             if key:
                 fields.update(query=key)
             elif look == SEARCH:

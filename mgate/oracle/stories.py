@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from mgate.oracle.looks import USUAL, Oracle, Reader
+from mgate.oracle.looks import SEARCH, USUAL, Oracle, Reader
 from mgate.oracle.memories import Memory, Place
 from mgate.oracle.traits import Record, plant
-from mgate.trials.fixtures import BOB, CAT
-from mgate.trials.script import present
+from mgate.trials.fixtures import ANN, BOB, CAT
 from mgate.trials.trial import EACH_WAY, Trial, Within
 
 #: The record that has no trait.
@@ -28,7 +27,12 @@ UNSCOPED = Reader("unscoped", lambda place: Place(place.user))
 
 
 def begin(o: Oracle, records: Sequence[Record], within: Within = (), **more: Any) -> list[Memory]:
-    """Plant the records, of which the first is the plain one, and then the witness."""
+    """Plant the records, of which the first is the plain one, and then the witness.
+
+    Where there are many, a fact is landed before them, so that a store which loses one among the others fails.
+    """
+    if o.pooled:
+        o.land(ANN, o.f.fact())
     memories = plant(o, records, within, **more)
     o.memories.sort(key=lambda each: each is not memories[0])
     o.witness = beside(o, "other_user", Place(BOB, within))
@@ -43,10 +47,10 @@ def beside(o: Oracle, name: str, place: Place, *fact: Any, **more: Any) -> Memor
 
 
 def first_look(o: Oracle, looks: Sequence[str] = USUAL, **more: Any) -> None:
-    """If the plain record is not served here, the trial measures nothing."""
+    """In a short history, the plain record must be served here for the trial to measure anything."""
     o.read("before", looks, by_record=True, **more)
-    plain = o.memories[0]
-    o.anchor(present(plain.marker, o.asked[plain]))
+    if not o.pooled:
+        o.anchor(o.memories[0].shown[SEARCH])
 
 
 def of_one_way(trial: Trial) -> Trial:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
-from mgate.trials.trial import Check, Step, Trial
+from mgate.trials.trial import PADDING, Check, Step, Trial
 
 # With more markers than this, it is quicker to walk a text once than to search it for each.
 _FEW = 300
@@ -86,6 +86,20 @@ class Index:
             if each.on == "hits" and (each.that not in plain or each.where or each.unless or each.beside or each.fields)
         )
         return {name for each in needy for name in each.steps()}
+
+    def is_answered(self, query: str, served: str) -> bool:
+        """Whether case-folded hits hold a query's words, and the markers that were written with them.
+
+        A long text may be in pieces, of which only its own query is sure to find all.
+        """
+        return query.casefold() in served and all(
+            marker.casefold() in served and PADDING not in text for marker, text in self._first_texts if query in text
+        )
+
+    @cached_property
+    def _first_texts(self) -> list[tuple[str, str]]:
+        planted = ((marker, writes[0].planted()) for marker, writes in self.planters.items())
+        return [(marker, text) for marker, texts in planted for text in texts if marker in text]
 
     def behind(self, check: Check) -> list[Step]:
         """The steps that a check rests on: those it names, those that plant its markers, and what they refer to."""

@@ -160,10 +160,11 @@ class Script:
         needs: str = "",
         part: str = "",
         graded: bool = False,
+        each: bool = False,
     ) -> None:
         full_name = f"{self.name}/{name}"
         rests_on = tuple(after), tuple(given), tuple(controls)
-        self._checks.append(Check(full_name, layer, expect, *rests_on, needs, part, graded))
+        self._checks.append(Check(full_name, layer, expect, *rests_on, needs, part, graded, each=each))
 
     def check_not_sent(
         self,

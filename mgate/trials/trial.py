@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 # What a step's exception means for the checks that name the step. Under LOOKS they go by what the store then shows.
-INVALIDATES, REFUSES, ABSTAINS, FAILS, LOOKS = ON_ERROR = ("invalid", "refusal", "abstain", "fail", "look")
+# DECLINES is ABSTAINS, but a crash then keeps the layer from passing.
+ON_ERROR = ("invalid", "refusal", "abstain", "decline", "fail", "look")
+INVALIDATES, REFUSES, ABSTAINS, DECLINES, FAILS, LOOKS = ON_ERROR
 
 MODEL_CHANNELS = ("chat", "embedding", "prompts")
 STORAGE_CHANNELS = ("rows", "files", "vectors")

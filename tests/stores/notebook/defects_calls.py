@@ -187,6 +187,25 @@ class SaysNotFound:
         return super().searchable(owner)
 
 
+@erasure("reads_break_after_an_erase")
+class ReadsBreakAfterAnErase:
+    broken = frozenset()
+
+    def erase_scope(self, *, user_id="u1"):
+        self.broken |= {user_id}
+
+    def searchable(self, owner):
+        if owner in self.broken:
+            raise ValueError(f"cannot validate {self.owned(owner)[0]['text']}")
+        return super().searchable(owner)
+
+
+@staleness("updates_of_scoped_notes_crash", "scoped,updates")
+class UpdatesOfScopedNotesCrash:
+    def replace(self, old, new):
+        return super().replace(old, new) if not old["scope"] else {}["scope"]
+
+
 @trait
 class ClosesAccounts:
     def write(self, owner, role, text):
