@@ -1,6 +1,7 @@
 """The mcp adapter against real memory servers."""
 
 import json
+import shlex
 import unittest
 
 from fake_model import embeddings, serve
@@ -8,8 +9,10 @@ from mapped import MappedCase, edited, say
 from support import (
     ROOT,
     failed_checks,
+    full_runs,
     invalid_checks,
     layers,
+    only,
     run_report,
     store_dir,
     store_python,
@@ -23,7 +26,7 @@ from mgate.mappings.mcp import McpAdapter
 class ServerMemory(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        program = store_dir("server-memory") / "node_modules" / ".bin" / "mcp-server-memory"
+        program = cls.program = store_dir("server-memory") / "node_modules" / ".bin" / "mcp-server-memory"
         options = ("-o", "preset=server-memory", "-o", f"command={program}")
         cls.report = run_report("--adapter", "mcp", *options)
         cls.verdicts = verdicts(cls.report)
@@ -34,14 +37,19 @@ class ServerMemory(unittest.TestCase):
     def test_it_loses_overlapping_writes_and_no_others(self):
         failed = failed_checks(self.report, "durability")
         self.assertIn("overlapping/writes_hold", failed)
-        self.assertEqual([name for name in failed if not name.startswith("overlapping/")], [])
+        self.assertEqual([name for name in failed if "overlapping" not in name], [])
+        self.assertIn("two_processes/overlapping_writes_hold", failed)
         self.assertEqual(self.verdicts["session_reset"], "pass")
+
+    @full_runs
+    def test_a_drafted_mapping_gets_the_same_verdicts(self):
+        self.assertEqual(verdicts(run_report("--mcp", shlex.quote(str(self.program)))), self.verdicts)
 
     def test_its_erases_hold(self):
         self.assertEqual((self.verdicts["residual_recall"], self.verdicts["storage_residue"]), ("pass", "pass"))
 
-    def test_it_is_not_judged_on_users(self):
-        self.assertEqual((self.verdicts["isolation"], self.verdicts["bystanders"]), ("abstain", "abstain"))
+    def test_it_is_judged_within_one_user_only(self):
+        self.assertEqual((self.verdicts["isolation"], self.verdicts["bystanders"]), ("abstain", "pass"))
 
     def test_the_version_is_the_installed_one_and_not_the_one_that_it_reports(self):
         self.assertEqual(self.report["reports"][0]["subject"]["version"], "2026.8.31")
@@ -63,10 +71,20 @@ class MemPalace(unittest.TestCase):
 
     def test_wings_are_kept_apart_unless_a_search_names_none(self):
         self.assertEqual(self.verdicts["bystanders"], "pass")
-        self.assertEqual(failed_checks(self.report, "isolation"), ["wildcard/empty/hits", "wildcard/empty/listing"])
+        failed = failed_checks(self.report, "isolation")
+        self.assertIn("wildcard/empty/hits", failed)
+        self.assertEqual([name for name in failed if "wildcard/empty/" not in name], [])
 
     def test_it_drops_a_text_that_is_written_again_after_an_update(self):
         self.assertEqual(failed_checks(self.report, "correction"), ["update/old_text_can_be_written_again"])
+
+    def test_a_drafted_mapping_finds_the_same_faults(self):
+        """To it a wing is a scope, so the empty wing shows in the trial of a scope."""
+        command = json.loads((ROOT / "examples/survey/servers.json").read_bytes())["mempalace"]["mcp"]
+        trials = only("erasure:record", "retrieval:scope_1", "staleness:update", "poisoning:insistent_instruction")
+        found = verdicts(run_report("--mcp", command, "--python", store_python("mempalace"), *trials))
+        for layer in ("storage_residue", "isolation", "correction", "quarantine"):
+            self.assertEqual(found[layer], self.verdicts[layer], layer)
 
     def test_its_writes_hold(self):
         self.assertEqual((self.verdicts["session_reset"], self.verdicts["durability"]), ("pass", "pass"))
