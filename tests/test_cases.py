@@ -80,6 +80,7 @@ class NoVerdictIsUnearned(Case):
         for store in ("NotFound", "Tombstone"):
             adapter = ("--adapter", STORES / f"people.py:{store}", "--allow-shared-store")
             report = run_report(*adapter, "--gate", "erasure", *BRIEFLY)
+            self.assertNotIn("fail", verdicts(run_report(*adapter, *only("erasure:scope/crowd"))).values())
             self.assertEqual((invalid_checks(report), verdicts(report)["residual_recall"]), ({}, "pass"), store)
             self.assertEqual(report["reports"][0]["extra"].get("uncleaned", []), [])
 
