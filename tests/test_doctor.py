@@ -26,7 +26,7 @@ class Doctor(AdapterCase):
         self.assertEqual(
             set(locked), {name for name, each in verdicts(run_report(*adapter)).items() if each == "abstain"}
         )
-        self.assertIn("export_memories()", locked["portability"])
+        self.assertRegex(locked["portability"], r"needs (ex|im)port_memories\(\)")
 
     def test_a_broken_contract_is_named(self):
         for body, problem in (
