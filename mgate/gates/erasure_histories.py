@@ -74,7 +74,7 @@ def _of_records(f: Fixtures, act: str, records: Sequence[Record], axis: str = ""
     _erase(o, act, memories)
     o.read("after", EVERY_READ if pooled else USUAL, by_record=True)
     if axis:
-        o.read("after", USUAL, UNSCOPED, memories, briefly=True)
+        o.read("after", USUAL, UNSCOPED, [each for each in memories if "rewritten" not in each.traits], briefly=True)
     rest = [each for each in o.memories if each.name == "newer" or each.place.user == SHARER]
     if rest := [each for each in rest if each.state != ERASED]:
         _erase(o, "scope" if axis else act, rest)

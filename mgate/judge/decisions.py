@@ -254,7 +254,7 @@ class TrialJudge:
             return _Decision(FAIL, Evidence(False, f"ordinary input raised an error in {mishap}", step.id))
         if step.on_error == LOOKS:
             # A method that never works may be the adapter's mistake, unless the store itself turned an id down.
-            is_the_stores = step.do in self._setting.working or (cause == REFUSAL and step.of)
+            is_the_stores = step.way or step.do in self._setting.working or (cause == REFUSAL and step.of)
             return None if is_the_stores else _unjudged(mishap, INVALID)
         if cause == REFUSAL:
             return _unjudged(f"the store refused {mishap}", PASS)

@@ -126,7 +126,8 @@ class History(Script):
     def _erased(self, memories: Sequence[Memory], step: str) -> None:
         for memory in (each for each in memories if each.state != ERASED):
             memory.becomes(ERASED, step)
-            memory.given = ()
+            # The record with that trait alone keeps its condition, and the others are given that one.
+            memory.given = memory.given if len(memory.traits) == 1 else ()
         self.note_act("bystanders", step)
 
     def _by_id(self, do: str, memory: Memory, **more: Any) -> str:
