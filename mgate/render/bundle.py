@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import json
-import pkgutil
 from collections.abc import Callable, Sequence
-from importlib import import_module
+from pathlib import Path
 
 from mgate import __version__
 from mgate.protocol.bundle import CHECKSUMS, FORMAT, HASH, HTML, JUNIT, MANIFEST, MARKDOWN, checksum, report_names
@@ -42,11 +41,8 @@ def bundle_files(suites: Sequence[Json], view_of: Callable[[Json, str], View] = 
 
 def _renderers(views: Sequence[View]) -> str:
     """A digest of the code and of the judge's words. A number to raise, once forgotten, would reject honest bundles."""
-    modules = [
-        f"{room}/{module.name}.py"
-        for room in _ROOMS
-        for module in pkgutil.iter_modules(import_module(f"mgate.{room}").__path__)
-    ]
-    sources = [pkgutil.get_data("mgate", path) or b"" for path in (*sorted(modules), "render/report.css")]
+    package = Path(__file__).parent.parent
+    files = [path for room in _ROOMS for path in (package / room).rglob("*") if path.suffix in (".py", ".css")]
+    sources = [path.read_bytes() for path in sorted(files, key=Path.as_posix)]
     wording = canonical([view.suite["reports"] for view in views])
     return "sha256:" + checksum(b"\0".join([*sources, wording]).replace(b"\r\n", b"\n"))
