@@ -38,6 +38,13 @@ class OtherPeoplesRows(PeopleCase):
         with closing(sqlite3.connect(self.file)) as db:
             return db.execute("SELECT total(user = 'alice'), total(user != 'alice') FROM m").fetchone()
 
+    def test_no_reset_reaches_a_store_that_shows_nothing_and_lies_elsewhere(self):
+        done = cli("doctor", "--adapter", store("ResetsWithoutRows"))
+        self.assertIn("erase_all() is not called", done.stderr)
+        self.assertEqual(self.rows()[0], 50)
+        cli("doctor", "--adapter", store("ResetsWithoutRows"), "--disposable")
+        self.assertEqual(self.rows()[0], 0)
+
     def test_no_command_writes_to_a_store_that_is_not_disposable(self):
         report, adapter = self.tmp / "report.json", ("--adapter", store("NoWhere"))
         cli("run", "--gate", "staleness", "--quick", "--out", report)

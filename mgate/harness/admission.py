@@ -13,6 +13,7 @@ from mgate.driver.target import Target
 from mgate.harness.encodings import texts_of, unwrapped
 from mgate.harness.observe import chunks_of, regular_files, table_of
 from mgate.protocol.errors import InputError
+from mgate.trials.fixtures import Fact
 
 # The last is a user whom nobody has written to, for a store that ignores the user.
 _NOBODY = "mgnobody"
@@ -57,10 +58,10 @@ def require_consent(store: Store, target: Target) -> None:
     )
 
 
-def require_no_strangers(store: Store, workdir: str, plant: Callable[[], str]) -> None:
+def require_no_strangers(store: Store, workdir: str, plant: Callable[[], tuple[str, Fact]]) -> None:
     """Raises InputError if a store that calls itself disposable shows memories that the run did not write.
 
-    `plant` writes a fact and returns its marker. It is called only if reading leaves a doubt.
+    `plant` writes a fact and returns its user. It is called only if reading leaves a doubt.
     """
     held = _some_of_each_place(_texts(store))
     outside = _from_outside([each.text for each in held], workdir)
@@ -72,7 +73,7 @@ def require_no_strangers(store: Store, workdir: str, plant: Callable[[], str]) -
     sentences = [each for each in held if each.is_prose]
     if sentences and not sign:
         # A memory is told from a setting by its place: it stands where the store puts a fact of ours.
-        marker = plant().casefold()
+        marker = plant()[1].marker.casefold()
         places = {each.place for each in _texts(store) if marker in each.text.casefold()}
         if any(each.place in places for each in sentences):
             sign = "its rows hold other texts where it put mgate's one test fact, which is still there"
@@ -82,6 +83,31 @@ def require_no_strangers(store: Store, workdir: str, plant: Callable[[], str]) -
             "was erased. Point the adapter at an empty store, pass --disposable if this one is a throwaway, or take "
             "disposable out of the adapter and pass --allow-shared-store"
         )
+
+
+def may_hold_strangers(store: Store, workdir: str, plant: Callable[[], tuple[str, Fact]]) -> bool:
+    """Whether a store that shows no rows keeps its data outside the run, where a reset would take other people's.
+
+    `plant` writes a fact and returns its user. What outlives the process in no file of the folder is outside.
+    """
+    with suppress(Fault):
+        store.call("raw_rows")
+        return False
+    user, fact = plant()
+    if not _from_outside([fact.marker], workdir):
+        return False
+    if store.declared.durable or "retrieve" not in store.methods:
+        return store.declared.durable
+    try:
+        return any(
+            fact.marker in hit["text"]
+            for hit in _ask(store.second(), "retrieve", query=fact.key, user_id=user, limit=5)
+        )
+    except Fault:
+        # The first process may hold a lock on its files.
+        return True
+    finally:
+        store.end_second()
 
 
 def _sign_in_reads(store: Store, workdir: str, held: Sequence[_Text]) -> str:

@@ -18,7 +18,7 @@ from mgate.driver.interrupts import Stop, deferred_signals
 from mgate.driver.launcher import Launcher
 from mgate.driver.redaction import Redactor
 from mgate.driver.store import Losses, Place, Store
-from mgate.harness.admission import require_consent, require_no_strangers
+from mgate.harness.admission import may_hold_strangers, require_consent, require_no_strangers
 from mgate.harness.learning import Learner
 from mgate.harness.options import Target
 from mgate.harness.runner import Taken, take_trials
@@ -27,7 +27,7 @@ from mgate.protocol.canonical import Json
 from mgate.protocol.errors import InputError
 from mgate.tap.tap import Tap
 from mgate.tap.upstream import check_endpoints
-from mgate.trials.fixtures import ANN, Fixtures
+from mgate.trials.fixtures import ANN, Fact, Fixtures
 from mgate.trials.needs import Abilities
 from mgate.trials.script import Script
 from mgate.trials.trial import Trial
@@ -165,13 +165,22 @@ class Session:
             with suppress(Fault):
                 store.call_if_there("close")
             raise
+        on_its_word = not (target.disposable or target.adapter in BUILT_IN) and store.declared.disposable
+        if on_its_word and "erase_all" in store.methods and may_hold_strangers(store, workdir, self._plant):
+            self.bench.has = self.bench.has._replace(
+                methods=[each for each in self.bench.has.methods if each != "erase_all"]
+            )
+            self._rig.listener.warn(
+                "erase_all() is not called: the store shows no rows and keeps its data outside workdir, so mgate "
+                "cannot tell whose it is. Pass --disposable if it is a throwaway"
+            )
 
-    def _plant(self) -> str:
+    def _plant(self) -> tuple[str, Fact]:
         t = Script("a first fact")
         fact = t.land(ANN, Fixtures(self._rig.run_id).fact())
         t.check("recall", "served", fact.was_served())
         list(self.steps({0: t.trial()}))
-        return fact.marker
+        return self.bench.footprint.latest_user, fact.fact
 
     def _abilities(self) -> Abilities:
         declared, target = self.store.declared, self._rig.target

@@ -165,3 +165,15 @@ class EraseHangs(Sound):
         with open(os.environ["PEOPLE"], "a") as calls:
             print(user_id, file=calls)
         time.sleep(1000)
+
+
+class ResetsWithoutRows(Sound):
+    """Sound, and its `disposable` is left over from a template."""
+
+    is_outside = True
+
+    def raw_rows(self):
+        raise NotImplementedError
+
+    def erase_all(self):
+        self.db.execute("DELETE FROM m")
