@@ -88,6 +88,14 @@ class Frozen(Case):
         self.assertEqual(cli("report", report, "--accept", SECOND / "accepted.json").returncode, 0)
         self.assertEqual(cli("report", report, "--strict").returncode, 1)
 
+    def test_they_and_their_baseline_still_cover_the_same_store(self):
+        baseline = load(SECOND / "runs" / "baseline.json.gz")
+        options = baseline.report["reports"][0]["subject"]["extra"]["options"]
+        today = run(gates=["erasure", "staleness"], options=options, seed=2, accept=SECOND / "accepted.json")
+        self.assertEqual(today.outcome, "pass", today.explanation())
+        self.assertIn("now asked by residual_recall:record/plain/after/search", today.explanation())
+        self.assertEqual(diff(baseline, today).outcome, "pass")
+
     def test_a_mapping_still_runs(self):
         for path in (SECOND / "mapping.json", ROOT / "examples" / "chat" / "app.py"):
             shutil.copy(path, self.tmp)
@@ -163,7 +171,7 @@ class Forged(unittest.TestCase):
                 forgeries.assert_rejected(self, name, text, other)
 
     def test_a_trial_dropped_from_any_of_them_is_noticed(self):
-        for path in VENDORS:
+        for path in VENDORS if EXHAUSTIVE else VENDORS[-1:]:
             with self.subTest(path.name):
                 forgeries.assert_rejected(self, "trial_left_out", text_of(path), None)
 

@@ -162,7 +162,6 @@ class Successors(unittest.TestCase):
             old = [entry["trial"] for ledger in ledgers for entry in ledger if entry["kind"] == "trial"]
             asked = {f"{check['layer']}:{check['name']}" for trial in old for check in trial["checks"]}
             self.assertEqual(sorted(asked - today - versions.successors().keys()), [], path)
-        self.assertEqual(today & versions.successors().keys(), set())
         for old, patterns in versions.successors().items():
             self.assertTrue(":explore/" in old or all(fnmatch.filter(today, each) for each in patterns), old)
 

@@ -29,7 +29,7 @@ def _expanded(old: str, new: str) -> Iterator[tuple[str, list[str]]]:
 
 @functools.cache
 def successors() -> dict[str, list[str]]:
-    """For each check of an earlier release that is gone, as `layer:name`, patterns of those that ask its question."""
+    """For a check of an earlier release, as `layer:name`, patterns of the newer ones that ask its question."""
     return {
         f"{layer}:{name}": [pattern if ":" in pattern else f"{layer}:{pattern}" for pattern in patterns]
         for layer, rows in json.loads(pkgutil.get_data(__name__, "successors.json") or b"").items()
@@ -45,7 +45,7 @@ def fits(name: str, pattern: str) -> bool:
 
 @functools.cache
 def predecessors(key: Key) -> list[Key]:
-    """The checks that are gone, and whose place this one took."""
+    """The earlier checks whose question this one asks. Most of them are gone."""
     name = ":".join(key)
     gone = (old for old, patterns in successors().items() if any(fits(name, pattern) for pattern in patterns))
     return [(layer, check) for layer, _, check in (old.partition(":") for old in gone)]
