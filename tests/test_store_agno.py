@@ -3,7 +3,7 @@
 from frameworks import FrameworkCase
 from support import failed_checks, full_runs, layers
 
-UPDATES = "staleness:changed staleness:update/scope_erase"
+UPDATES = "staleness:changed staleness:update"
 
 
 class Agno(FrameworkCase):

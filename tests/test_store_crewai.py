@@ -11,7 +11,7 @@ class CrewAI(FrameworkCase):
     adapter = recipe = "crewai"
 
     def test_a_scope_erases_a_longer_one_and_leaves_text_in_the_files(self):
-        report = self.take("erasure:scope_within_2 erasure:scope/lookalike")
+        report = self.take("erasure:record erasure:scope/lookalike")
         self.assertIn("prefix", str(failed_checks(report, "bystanders")))
         self.assertIn("/files", str(failed_checks(report, "storage_residue")))
         self.assertFinds(report, residual_recall="pass")
