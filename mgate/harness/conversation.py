@@ -139,7 +139,8 @@ class Conversations:
             return self._say(text, user, self._name(session))
         except Raised as raised:
             is_own = self._sessions.get(user) == session
-            erased_at = max(self._erased_at.values(), default=0) if is_own else self._erased_at.get(user, 0)
+            is_anothers = not is_own and session in self._sessions.values()
+            erased_at = self._erased_at.get(user, 0) if is_anothers else max(self._erased_at.values(), default=0)
             if raised.cause != REFUSAL or session > erased_at:
                 raise
         fresh = self._open()
