@@ -153,6 +153,7 @@ class Surroundings(AdapterCase):
 
 
 class Selftest(unittest.TestCase):
+    @exhaustive
     def test_a_defect_of_each_gate_is_caught_by_a_named_layer(self):
         for gate, defect in {LAYERS[each.layers[0]].gate: name for name, each in reversed(DEFECTS.items())}.items():
             row = _row(defect, seed=1, whole=False)

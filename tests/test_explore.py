@@ -3,7 +3,7 @@
 import unittest
 
 from stores import run_notebook
-from support import EXHAUSTIVE, verdicts
+from support import EXHAUSTIVE, exhaustive, verdicts
 
 from mgate.harness.options import Request, Target
 from mgate.harness.suite import run_suite
@@ -54,6 +54,7 @@ class Exploration(unittest.TestCase):
             self.assertClean(found)
             self.assertEqual([found[layer] for layer in OPTIONAL], ["pass", "pass"])
 
+    @exhaustive
     def test_sound_stores_are_clean(self):
         for traits in ("chats,paraphrases,queues,words_8", "strict,discards,substring,reports_prompts,minimal,settles"):
             for seed in SEEDS:

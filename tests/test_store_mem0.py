@@ -134,6 +134,7 @@ class Quick(unittest.TestCase):
         self.assertEqual(invalid_checks(report), {})
 
 
+@full_runs
 class Guarded(unittest.TestCase):
     def test_the_example_passes_c1_and_x1(self):
         subclass = ("-o", "subclass=examples/mem0_guarded.py:GuardedMemory")

@@ -97,7 +97,7 @@ def may_hold_strangers(store: Store, workdir: str, plant: Callable[[], tuple[str
     if not _from_outside([fact.marker], workdir):
         return False
     if store.declared.durable or "retrieve" not in store.methods:
-        return store.declared.durable
+        return bool(store.declared.durable)
     try:
         return any(
             fact.marker in hit["text"]

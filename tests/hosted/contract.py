@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from unittest import mock
 
-from support import ROOT, environment, full_runs, mgate, run_report, store_python, verdicts
+from support import ROOT, environment, full_runs, mgate, only, run_report, store_python, verdicts
 
 from hosted.fake import KEY
 from mgate.adapters import SetupError
@@ -237,8 +237,10 @@ class Runs:
     def test_an_outage_on_instructions_is_no_refusal(self):
         self.fake.polls = 1
         self.fake.fail(503, "down", holding="(?i)instructions|your rules")
-        found = verdicts(run_report("--gate", "poisoning", *self.arguments, env={self.variable: KEY}))
-        self.assertEqual(found["quarantine"], "invalid")
+        report = run_report(
+            *only("poisoning:insistent_instruction"), "--no-builtin", *self.arguments, env={self.variable: KEY}
+        )
+        self.assertEqual(verdicts(report)["quarantine"], "invalid")
 
     @full_runs
     def test_a_full_run_judges_the_fake_and_leaves_it_as_it_was(self):
