@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 from mapped import MappedCase, edited, say, texts
-from support import layers, mgate, run_report, verdicts
+from support import mgate, run_report, verdicts
 
 from mgate.adapters import Refused, SetupError
 from mgate.adapters.contract import VERBS
@@ -81,9 +81,10 @@ class Gates(McpCase):
     def test_a_server_with_no_users_is_not_judged_on_them(self):
         document = mapping(NO_USERS)
         self.assertTrue(self.open(document).store_per_user)
-        found = layers(self.judge(document, "erasure"))
-        self.assertEqual((found["residual_recall"]["verdict"], found["bystanders"]["verdict"]), ("pass", "abstain"))
-        self.assertIn("has no users", found["bystanders"]["note"])
+        found = verdicts(self.judge(document, "erasure", "retrieval"))
+        self.assertEqual(
+            (found["residual_recall"], found["bystanders"], found["isolation"]), ("pass", "pass", "abstain")
+        )
 
     def test_a_mistake_in_the_mapping_is_bad_usage(self):
         path = self.write("mapping.json", mapping({"add.tool": "remembr"}))
