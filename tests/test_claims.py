@@ -9,7 +9,7 @@ import unittest
 from functools import cache
 
 from forgeries import rehash
-from support import ROOT, Case, cli, environment, layers, run_report
+from support import ROOT, Case, cli, environment, exhaustive, layers, run_report
 from test_prose import DATA, labelled
 
 from mgate import ProtocolError
@@ -395,6 +395,7 @@ class CommandLine(Case):
         self.assertIn("1 refuted, 49 untestable (44 not listed; --all lists them)", short)
         self.assertEqual([full.count(word) for word in ("small", "survive", "not listed")], [40, 9, 0])
 
+    @exhaustive
     def test_run_skips_no_claim_either(self):
         page = self.write("page.txt", "Notes\n~~~\n\tThe newest fact comes first. [C3]\n~~~\n")
         found = run_report("--gate", "staleness", "--claims", page)["reports"][-1]["claims"]

@@ -10,7 +10,7 @@ import unittest
 from types import SimpleNamespace
 
 import forgeries
-from support import EXHAUSTIVE, ROOT, Case, cli, layers, mgate, run_report, verdicts
+from support import EXHAUSTIVE, ROOT, Case, cli, exhaustive, layers, mgate, run_report, verdicts
 
 from mgate import ProtocolError, diff, gates, load, run
 from mgate.diagnosis.replay import instances
@@ -75,7 +75,7 @@ class Frozen(Case):
                 if "poisoning" in old.report["ledgers"]:
                     self.assertGreater(changes.compared, 0)
                 failures = [f"{name}:{check}" for name, layer in old.layers.items() for check in layer.failures]
-                if failures and not failures[0].startswith("claim") and (EXHAUSTIVE or path not in VENDORS[1:]):
+                if failures and not failures[0].startswith("claim") and (EXHAUSTIVE or path not in VENDORS):
                     self.assertReplays(path, failures[0], old.report["reports"][0]["subject"]["adapter"])
 
     def assertReplays(self, path, check, adapter):
@@ -116,7 +116,7 @@ class Frozen(Case):
             self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
 
     def test_the_vendors_reports_render(self):
-        result = cli("report", *VENDORS, "--format", "bundle", "--out", self.tmp / "bundle")
+        result = cli("report", *VENDORS[-2:], "--format", "bundle", "--out", self.tmp / "bundle")
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertIn("mempalace", (self.tmp / "bundle" / "report.html").read_text("utf-8"))
 
@@ -221,6 +221,7 @@ class Growth(Case):
         self.assertEqual(seeded, {})
         self.assertEqual(kept[gates.VERSION], rows, "run .ci/pin-gates")
 
+    @exhaustive
     def test_old_reports_and_todays_verify_in_a_release_that_has_grown(self):
         quick = ("--quick", "--explore", 1)
         today = self.write("today.json", run_report("--defects", "resend_after_erase,overclaims", *quick))

@@ -320,7 +320,8 @@ class EveryFormat(unittest.TestCase):
     def test_a_sample_may_have_no_steps(self):
         for did in ({}, {"did": "read the claim"}):
             suite = copy.deepcopy(failing())
-            layers(suite)["prompt_resend"]["samples"] = [{"check": "scope/next_write/chat", "saw": "drifted", **did}]
+            check = layers(suite)["prompt_resend"]["samples"][0]["check"]
+            layers(suite)["prompt_resend"]["samples"] = [{"check": check, "saw": "drifted", **did}]
             self.assertAllSay(suite, "drifted", *did.values())
 
     def test_the_order_of_keys_in_a_file_changes_nothing(self):
@@ -335,7 +336,7 @@ class EveryFormat(unittest.TestCase):
 
     def test_a_finding_says_what_happened_who_is_harmed_what_to_do_and_how_to_replay(self):
         told = ("What happened", "Who is harmed", "What to do", "mgate replay report.json --check prompt_resend:")
-        self.assertAllSay(failing(), *told, "breaks C1", "Nearly every store shows this", formats=DOCUMENTS)
+        self.assertAllSay(failing(), *told, "breaks C1", "Erased text is kept in a text file", formats=DOCUMENTS)
 
     def test_the_extra_clauses_follow_from_the_layers_of_an_old_report(self):
         badges = {row.name: row.badge for row in View(vendor("mem0-2.2.1")).clauses}
@@ -465,13 +466,13 @@ class UntrustedText(Case):
 
 class Command(Case):
     def test_stdout_and_the_file_are_the_same_and_the_report_is_untouched(self):
-        path = self.write("report.json", failing())
+        path = self.write("report.json", hostile())
         for form, name in (("text", "a.txt"), ("markdown", "a.md"), ("html", "a.HTML"), ("junit", "a.xml")):
             printed = cli("report", path, "--format", form)
-            self.assertEqual((printed.returncode, printed.stdout), (0, RENDERERS[form]([View(failing(), str(path))])))
+            self.assertEqual((printed.returncode, printed.stdout), (0, RENDERERS[form]([View(hostile(), str(path))])))
             self.assertEqual(cli("report", path, "--out", self.tmp / name).stdout, "")
             self.assertEqual((self.tmp / name).read_text("utf-8"), printed.stdout)
-        self.assertEqual(path.read_text(), json.dumps(failing()))
+        self.assertEqual(path.read_text(), json.dumps(hostile()))
 
     def test_stdin_and_a_narrow_stdout(self):
         narrow = {"PYTHONIOENCODING": "ascii"}
@@ -479,15 +480,15 @@ class Command(Case):
         self.assertEqual(result.stdout, render_html([View(hostile())]))
 
     def test_a_report_that_does_not_verify_is_not_rendered(self):
-        edited = {**failing(), "aggregate": {**failing()["aggregate"], "verdict": "pass"}}
-        paths = self.write("good.json", passing()), self.write("edited.json", edited)
+        edited = {**hostile(), "aggregate": {**hostile()["aggregate"], "verdict": "pass"}}
+        paths = self.write("good.json", audit()), self.write("edited.json", edited)
         for form in (*RENDERERS, "bundle"):
             result = cli("report", *paths, "--format", form, "--out", self.tmp / "out")
             self.assertRefused(result, "edited.json does not verify")
             self.assertEqual(len(list(self.tmp.iterdir())), 2)
 
     def test_bad_usage(self):
-        path = self.write("report.json", passing())
+        path = self.write("report.json", audit())
         for arguments, words in (
             ((path, "--out", path), "also an input"),
             ((path, "--out", self.tmp), "names a folder"),

@@ -67,6 +67,8 @@ class Convention(unittest.TestCase):
 
 class Witnesses(Case):
     def check(self, path, recipe, status):
+        if path.stem not in os.environ.get("MGATE_WITNESSES", path.stem).split():
+            self.skipTest("it is not named in MGATE_WITNESSES")
         folder = store_dir(recipe)
         python = folder / "bin" / "python"
         # Nothing else is inherited, so a witness finds no key, no proxy and no mgate.
