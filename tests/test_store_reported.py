@@ -1,6 +1,7 @@
 """The bugs of docs/reported-bugs.md that mgate catches, each on the release that has it.
 
-A test takes the one built-in trial that catches its bug. Under MGATE_FULL_RUNS the whole gate is run too.
+They need MGATE_FULL_RUNS. A test takes the one built-in trial that catches its bug, and under MGATE_EXHAUSTIVE the
+whole gate is run too.
 """
 
 import functools
@@ -8,7 +9,7 @@ import shlex
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from support import ROOT, Case, full_runs, layers, only, run_report, store_dir
+from support import ROOT, Case, exhaustive, full_runs, layers, only, run_report, store_dir
 
 
 class Bug(NamedTuple):
@@ -117,6 +118,7 @@ class Page(Case):
             self.assertTrue(any(f"| {reference} |" in line and f"`{bug.check}`" in line for line in lines), reference)
 
 
+@full_runs
 class Bugs(Case):
     def outcomes(self, bug, store, *selection):
         """Whether the bug's check held, each time that it was judged."""
@@ -140,7 +142,7 @@ class Bugs(Case):
 for reference, bug in BUGS.items():
     name = f"test_{reference.partition('/')[2].replace('#', '_').replace('-', '_')}"
     setattr(Bugs, f"{name}_fails", functools.partialmethod(Bugs.fails, bug))
-    whole = full_runs(lambda self, bug=bug: self.fails_in_the_whole_gate(bug))
+    whole = exhaustive(lambda self, bug=bug: self.fails_in_the_whole_gate(bug))
     setattr(Bugs, f"{name}_fails_in_the_whole_gate", whole)
     if bug.sound:
         setattr(Bugs, f"{name}_passes_without_the_bug", functools.partialmethod(Bugs.passes_without_the_bug, bug))
