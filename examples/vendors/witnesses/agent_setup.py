@@ -99,6 +99,7 @@ class Hermes(Nanobot):
 
 class QwenCode:
     config, memory = ".qwen/settings.json", str(HOME / ".qwen" / "memories" / "note.md")
+    index = str(HOME / ".qwen" / "memories" / "MEMORY.md")
     settings = {
         "security": {"auth": {"selectedType": "openai"}},
         "general": {"enableAutoUpdate": False},
@@ -115,10 +116,13 @@ class QwenCode:
 
     def save(self, text):
         content = f"---\nname: note\ndescription: {json.dumps(text)}\ntype: user\n---\n\n{text}\n"
-        return [("write_file", {"file_path": self.memory, "content": content})]
+        return [self.write(self.memory, content), self.write(self.index, f"- [note](note.md) - {text}\n")]
 
     def remove(self, text):
-        return [*self.read(self.memory), ("write_file", {"file_path": self.memory, "content": ""})]
+        return [call for path in (self.memory, self.index) for call in (*self.read(path), self.write(path, ""))]
+
+    def write(self, path, content):
+        return "write_file", {"file_path": path, "content": content}
 
 
 agent = {"nanobot": Nanobot, "hermes": Hermes, "qwen-code": QwenCode}[INSTALLED.name]()
