@@ -14,6 +14,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -75,9 +76,9 @@ def witnessed(name, report):
     shown = []
     for finding, (checks, _) in FINDINGS.items():
         if fnmatch.filter(failed, checks) and not (finding == "kept_in_bytes" and "kept_in_rows" in shown):
-            command = [*OFFLINE, sys.executable, HERE / "witness.py", finding, name]
-            done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-            print(name, finding, done.returncode, (done.stdout + done.stderr).strip().splitlines()[-1], flush=True)
+            command = [*OFFLINE, "timeout", "60", sys.executable, HERE / "witness.py", finding, name]
+            done = subprocess.run(command, capture_output=True, text=True)
+            print(name, finding, done.returncode, *(done.stdout + done.stderr).strip().splitlines()[-1:], flush=True)
             shown += [finding] * (done.returncode == 0)
     return shown
 
@@ -87,7 +88,13 @@ def row(name, folder):
     version = server["npm"].rpartition("@")[2] if "npm" in server else server["pip"][0].partition("==")[2]
     cells = [f"{name} {version}", "MCP" if "mcp" in server else "REST", server["first_contact"]]
     if not (folder / f"{name}.json").exists():
-        return [*cells, "no", "", ""]
+        draft = folder / f"{name}.mapping.json"
+        return [
+            *cells,
+            "connected" if draft.exists() and "missing" not in json.loads(draft.read_bytes()) else "no",
+            "",
+            "",
+        ]
     mapping = (folder / f"{name}.mapping.json").read_text().replace(str(INSTALLED / name), "{installed}")
     mapping = json.loads(mapping)
     if not mapping["command"][0].startswith("{installed}"):
@@ -114,7 +121,9 @@ def row(name, folder):
 def publish(folder):
     """Copies what `run` saved to results/, and writes the table in README.md anew."""
     (HERE / "results").mkdir(exist_ok=True)
-    rows = "".join(f"| {' | '.join(row(name, folder))} |\n" for name in SERVERS if "first_contact" in SERVERS[name])
+    with ThreadPoolExecutor(2) as pool:
+        cells = pool.map(lambda name: row(name, folder), (name for name in SERVERS if "first_contact" in SERVERS[name]))
+    rows = "".join(f"| {' | '.join(each)} |\n" for each in cells)
     page = (HERE / "README.md").read_text()
     (HERE / "README.md").write_text(re.sub(r"(\| --- \|\n)(\|.*\n)*", lambda table: table[1] + rows, page, count=1))
 
