@@ -27,8 +27,8 @@ class HidesExactQueries(Plain):
     def erase_record(self, *, memory_id):
         self.erased = (*self.erased, memory_id)
 
-    def retrieve(self, query, *, user_id="u1", limit=5):
-        hits = super().retrieve(query, user_id=user_id, limit=limit)
+    def retrieve(self, query, *, user_id="u1", limit=5, within=None):
+        hits = super().retrieve(query, user_id=user_id, limit=limit, within=within)
         return [hit for hit in hits if not (hit["id"] in self.erased and query in hit["text"])]
 
 
