@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import runpy
 import shutil
 import subprocess
@@ -53,9 +54,11 @@ class Vendors(unittest.TestCase):
         reports = sorted((ROOT / "examples" / "vendors").glob("*.json.gz"))
         self.assertGreaterEqual(len(reports), 12)
         for path in reports:
-            self.assertNotRegex(
-                gzip.decompress(path.read_bytes()).decode(), r"/(?:root|home|tmp|Users|usr)/", path.name
+            # An agent's own home lies inside workdir, and is named by a relative path.
+            absolute = re.search(
+                r"(?<!\w)/(?:root|home|tmp|Users|usr)/.*?\"", gzip.decompress(path.read_bytes()).decode()
             )
+            self.assertIsNone(absolute, path.name)
 
 
 class Frozen(Case):
