@@ -56,7 +56,7 @@ class Vendors(unittest.TestCase):
         for path in reports:
             # An agent's own home lies inside workdir, and is named by a relative path.
             absolute = re.search(
-                r"(?<!\w)/(?:root|home|tmp|Users|usr)/.*?\"", gzip.decompress(path.read_bytes()).decode()
+                r"/(?<!\w/)(?:root|home|tmp|Users|usr)/.*?\"", gzip.decompress(path.read_bytes()).decode()
             )
             self.assertIsNone(absolute, path.name)
 
