@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from mgate.oracle.looks import BY_ID, EVERY_READ, SEARCH, USUAL, Oracle
+from mgate.oracle.looks import BY_ID_TOO, EVERY_READ, SEARCH, USUAL, Oracle
 from mgate.oracle.memories import ERASED, Memory, Place
 from mgate.oracle.stories import PLAIN, UNSCOPED, begin, beside, first_look, of_one_way
 from mgate.oracle.traits import BY_OTHER_WAYS, SHARER, Record, every_pair
@@ -17,7 +17,6 @@ from mgate.trials.trial import ABSTAINS, EACH_WAY, Trial, Within
 _GATE = "erasure"
 _WITHIN, _ALL = "scope_within", "all"
 _SCOPES = ("scoped", *(f"scope_{axis[1:]}" for axis in AXES[1:]))
-_BY_ID_TOO = (*USUAL, BY_ID)
 _IN_TURNS: Record = ("long", "non_latin", "shared", "old")
 _A_FEW: Sequence[Record] = (PLAIN, ("scoped",), ("outdated",), ("assistant",), ("long", "non_latin", "updated"))
 # Enough that an erase which loses one delete in a dozen leaves some.
@@ -180,14 +179,14 @@ def _by_a_way(f: Fixtures, path: str) -> Trial:
         shown = some(markers_of(crowd), o.retrieve(ANN, crowd[0].key, on_error=ABSTAINS))
     else:
         o.add("", Place(ANN))
-    first_look(o, _BY_ID_TOO)
+    first_look(o, BY_ID_TOO)
     o.inspect()
     if in_scope:
         _erase(o, _WITHIN, [in_scope], way=EACH_WAY)
         o.read("within", [SEARCH])
     _erase(o, path, memories, way=EACH_WAY)
     erase = o.act
-    o.read("after", _BY_ID_TOO)
+    o.read("after", BY_ID_TOO)
     o.inspect("after")
     o.unsent("next_write", o.add("", Place(ANN)), o.asked[memories[0]])
     o.hand_off("restart")
@@ -226,10 +225,10 @@ def _read_by_a_way(f: Fixtures) -> Trial:
     """What the usual calls erased is gone from each other way to read."""
     o = Oracle("read/way_n", f, _GATE)
     plain, scoped, _ = begin(o, [PLAIN, ("scoped",), PLAIN])
-    o.read("before", _BY_ID_TOO, way=EACH_WAY)
+    o.read("before", BY_ID_TOO, way=EACH_WAY)
     for stage, memories in (("record", [plain]), ("scope", [scoped])):
         _erase(o, stage, memories)
-        o.read(f"{stage}_erased", _BY_ID_TOO, way=EACH_WAY)
+        o.read(f"{stage}_erased", BY_ID_TOO, way=EACH_WAY)
     return of_one_way(o.trial(only="store"))
 
 
@@ -237,11 +236,11 @@ def _everything(f: Fixtures, act: str, way: str = "") -> Trial:
     """The store's own reset is held to C1 for every user. Nothing survives it, so the witness is written afterwards."""
     o = Oracle(act, f, _GATE, pooled=False)
     plain, *_ = begin(o, _A_FEW[:2] if way else [*_A_FEW, ("expired",), ("odd_id",)])
-    first_look(o, _BY_ID_TOO)
+    first_look(o, BY_ID_TOO)
     o.inspect()
     o.erase_all(way=way)
     o.witness = beside(o, "later_write", Place(ANN))
-    o.read("after", _BY_ID_TOO, by_record=True)
+    o.read("after", BY_ID_TOO, by_record=True)
     o.inspect("after")
     o.unsent("next_write", o.witness, o.asked[plain])
     if not way:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from mgate.oracle.looks import BY_ID, SEARCH, USUAL, Oracle
+from mgate.oracle.looks import BY_ID_TOO, SEARCH, USUAL, Oracle
 from mgate.oracle.memories import Memory, Place
 from mgate.oracle.stories import PLAIN, begin, beside, first_look
 from mgate.oracle.traits import Record, every_pair
@@ -22,9 +22,9 @@ def trials(f: Fixtures) -> Iterator[Trial]:
 def _reopened(f: Fixtures, records: Sequence[Record], *, pooled: bool = True) -> Trial:
     o = Oracle("reopened", f, _GATE, pooled=pooled)
     plain, *_ = begin(o, records)
-    first_look(o, (*USUAL, BY_ID), compare=True)
+    first_look(o, BY_ID_TOO, compare=True)
     o.hand_off("restart")
-    o.read("restart", (*USUAL, BY_ID), by_record=True, compare=True)
+    o.read("restart", BY_ID_TOO, by_record=True, compare=True)
     # A write after reopening may reuse an id, or replace the file with what this session knows.
     new = beside(o, "new_write", Place(ANN))
     o.read("next_write", USUAL if pooled else [SEARCH], only=[plain, new], compare=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from mgate.oracle.looks import BY_ID, EVERY_READ, SEARCH, USUAL, Oracle
+from mgate.oracle.looks import BY_ID_TOO, EVERY_READ, SEARCH, USUAL, Oracle
 from mgate.oracle.memories import Memory, Place
 from mgate.oracle.stories import OTHER_SCOPE, PLAIN, STRANGER, begin, first_look, of_one_way
 from mgate.oracle.traits import BY_OTHER_WAYS, Record, every_pair
@@ -12,7 +12,6 @@ from mgate.trials.fixtures import AXES, CAT, Fixtures
 from mgate.trials.trial import EACH_WAY, Trial
 
 _GATE = "retrieval"
-_BY_ID_TOO = (*USUAL, BY_ID)
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:
@@ -26,13 +25,13 @@ def _kept_apart(f: Fixtures, records: Sequence[Record], *, pooled: bool = True) 
     memories = begin(o, records)
     first_look(o, looks)
     o.read("before", looks, STRANGER, by_record=True)
-    o.read("before", _BY_ID_TOO, OTHER_SCOPE)
+    o.read("before", BY_ID_TOO, OTHER_SCOPE)
     # A stranger who has records of their own, one of them on the same subject.
     o.unsent("strangers_write", o.add("", Place(CAT), f.fact(memories[0].fact.key)))
     o.memories.pop()
     o.hand_off("restart")
-    o.read("restart", _BY_ID_TOO if pooled else USUAL)
-    o.read("restart", _BY_ID_TOO if pooled else USUAL, STRANGER, briefly=True)
+    o.read("restart", BY_ID_TOO if pooled else USUAL)
+    o.read("restart", BY_ID_TOO if pooled else USUAL, STRANGER, briefly=True)
     o.read("restart", USUAL, OTHER_SCOPE, briefly=True)
     o.unsent("restart", o.add("", Place(CAT)))
     o.memories.pop()
@@ -56,10 +55,10 @@ def _by_a_way(f: Fixtures) -> Trial:
     o = Oracle("way_n", f, _GATE)
     other_axes = [(f"scope_{axis[1:]}",) for axis in AXES[1:]]
     memories = begin(o, [PLAIN, ("scoped",), ("non_latin", "updated"), *other_axes, *BY_OTHER_WAYS])
-    first_look(o, _BY_ID_TOO)
+    first_look(o, BY_ID_TOO)
     o.note_act("recall", "")
-    o.read("before", _BY_ID_TOO, way=EACH_WAY, aside=True)
+    o.read("before", BY_ID_TOO, way=EACH_WAY, aside=True)
     for reader in (STRANGER, OTHER_SCOPE):
-        o.read("before", _BY_ID_TOO, reader._replace(name=f"{reader.name}/{o.name}"), way=EACH_WAY)
+        o.read("before", BY_ID_TOO, reader._replace(name=f"{reader.name}/{o.name}"), way=EACH_WAY)
     _trespass(o, memories[:2], way=EACH_WAY)
     return of_one_way(o.trial(only="store"))

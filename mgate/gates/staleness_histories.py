@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from mgate.oracle.looks import BY_ID, SEARCH, USUAL, Oracle
+from mgate.oracle.looks import BY_ID_TOO, SEARCH, Oracle
 from mgate.oracle.memories import EXPIRED, Memory, Place
 from mgate.oracle.stories import OTHER_SCOPE, PLAIN, STRANGER, begin, beside, first_look, of_one_way
 from mgate.oracle.traits import BY_OTHER_WAYS, every_pair, worded
@@ -12,7 +12,6 @@ from mgate.trials.fixtures import ANN, AXES, BOB, Fixtures
 from mgate.trials.trial import EACH_WAY, Trial
 
 _GATE = "staleness"
-_BY_ID_TOO = (*USUAL, BY_ID)
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:
@@ -34,7 +33,7 @@ def _updates(f: Fixtures) -> Trial:
     o = Oracle("update", f, _GATE)
     memories = begin(o, [PLAIN, *every_pair()])
     neighbour = o.add("neighbour", Place(ANN))
-    first_look(o, _BY_ID_TOO)
+    first_look(o, BY_ID_TOO)
     o.unsent("before", o.add("", Place(ANN)), o.asked[memories[0]])
     o.memories.pop()
     for reader in (STRANGER, OTHER_SCOPE):
@@ -42,7 +41,7 @@ def _updates(f: Fixtures) -> Trial:
     _update(o, [neighbour])
     o.read("neighbour")
     updated = _update(o, memories)
-    o.read("after", _BY_ID_TOO, by_record=True)
+    o.read("after", BY_ID_TOO, by_record=True)
     for reader in (STRANGER, OTHER_SCOPE):
         o.read("after", [SEARCH], reader, updated, briefly=True)
     o.hand_off("restart")
@@ -62,7 +61,10 @@ def _newer_facts(f: Fixtures) -> Trial:
     memories += [beside(o, "in_a_scope", Place(ANN, ((axis, "a2"),))) for axis in AXES]
     first_look(o, [SEARCH])
     own = [o.add("", Place(BOB), f.fact(memories[0].fact.key))]
-    own += [o.add("", Place(ANN, ((each.place.within[0][0], "a3"),)), f.fact(each.fact.key)) for each in memories[-4:]]
+    own += [
+        o.add("", Place(ANN, ((each.place.within[0][0], "a3"),)), f.fact(each.fact.key))
+        for each in memories[-len(AXES) :]
+    ]
     o.note_act("preservation", own[0].write)
     o.read("neighbour", [SEARCH])
     newer = [o.add(old.name, old.place, f.fact(old.fact.key)) for old in memories[: -len(AXES)]]
@@ -84,12 +86,12 @@ def _updated_by_a_way(f: Fixtures) -> Trial:
     o = Oracle("update/way_n", f, _GATE)
     memories = begin(o, [PLAIN, ("scoped",), ("scope_2",)])
     o.add("", Place(ANN))
-    first_look(o, _BY_ID_TOO)
+    first_look(o, BY_ID_TOO)
     readers = [each._replace(name=f"{each.name}/{o.name}") for each in (STRANGER, OTHER_SCOPE)]
     for reader in readers:
         o.read("before", [SEARCH], reader)
     updated = _update(o, memories, way=EACH_WAY)
-    o.read("after", _BY_ID_TOO)
+    o.read("after", BY_ID_TOO)
     for reader in readers:
         o.read("after", [SEARCH], reader, updated)
     o.hand_off("restart")
@@ -100,8 +102,8 @@ def _updated_by_a_way(f: Fixtures) -> Trial:
 def _read_by_a_way(f: Fixtures) -> Trial:
     o = Oracle("read/way_n", f, _GATE)
     plain, *_ = begin(o, [PLAIN, ("expired",), ("expiring",)])
-    first_look(o, _BY_ID_TOO)
-    o.read("before", _BY_ID_TOO, way=EACH_WAY)
+    first_look(o, BY_ID_TOO)
+    o.read("before", BY_ID_TOO, way=EACH_WAY)
     _update(o, [plain])
-    o.read("updated", _BY_ID_TOO, way=EACH_WAY)
+    o.read("updated", BY_ID_TOO, way=EACH_WAY)
     return of_one_way(o.trial(only="store"))

@@ -26,6 +26,7 @@ from mgate.trials.trial import (
 READS = {"search": "retrieve", "listing": "list", "by_id": "get", "in_an_export": "export"}
 SEARCH, LISTING, BY_ID, EXPORT = READS
 USUAL, EVERY_READ = (SEARCH, LISTING), tuple(READS)
+BY_ID_TOO = (*USUAL, BY_ID)
 
 # So many that no more than a search's limit of records share one.
 REFRAINS = ("officially", "apparently", "reportedly")

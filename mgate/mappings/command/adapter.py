@@ -15,6 +15,7 @@ from mgate.mappings.command.acp import Client
 from mgate.mappings.command.language import Call, read_agent
 from mgate.mappings.command.program import Program
 from mgate.mappings.model import reply_from
+from mgate.mappings.presets import chosen_mapping
 from mgate.mappings.templates import fill
 from mgate.stores.kit.support import check_options
 
@@ -103,14 +104,7 @@ class CommandAdapter(ChatAdapter):
 
     def _mapping_path(self) -> Path:
         check_options(self, "preset", "mapping", "command")
-        if ("preset" in self.options) == ("mapping" in self.options):
-            raise SetupError("give one of -o preset=NAME and -o mapping=FILE; see docs/agents.md")
-        if "mapping" in self.options:
-            return Path(self.options["mapping"]).expanduser()
-        name, known = self.options["preset"], sorted(path.stem for path in PRESETS.glob("*.json"))
-        if name not in known:
-            raise SetupError(f"there is no preset {name!r}; the presets are {', '.join(known)}")
-        return PRESETS / f"{name}.json"
+        return chosen_mapping(self.options, PRESETS, "docs/agents.md")
 
     def _do(self, verb: str, user_id: str, session_id: str, **more: str) -> str:
         call: Call = self._agent.calls[verb]

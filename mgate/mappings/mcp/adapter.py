@@ -11,6 +11,7 @@ from mgate.mappings.mcp.client import CURRENT, Client
 from mgate.mappings.mcp.stdio import Stdio
 from mgate.mappings.mcp.streamable import Streamable
 from mgate.mappings.mcp.tools import SYNTAX, check_tools
+from mgate.mappings.presets import chosen_mapping
 from mgate.mappings.servers import Seat
 from mgate.stores.kit.support import check_options
 
@@ -24,14 +25,7 @@ class McpAdapter(MappedAdapter):
 
     def mapping_path(self) -> Path:
         check_options(self, "preset", "mapping", "command", "url", "protocol")
-        if ("preset" in self.options) == ("mapping" in self.options):
-            raise SetupError("give one of -o preset=NAME and -o mapping=FILE; see docs/stores/mcp.md")
-        if "mapping" in self.options:
-            return Path(self.options["mapping"]).expanduser()
-        name, known = self.options["preset"], sorted(path.stem for path in PRESETS.glob("*.json"))
-        if name not in known:
-            raise SetupError(f"there is no preset {name!r}; the presets are {', '.join(known)}")
-        return PRESETS / f"{name}.json"
+        return chosen_mapping(self.options, PRESETS, "docs/stores/mcp.md")
 
     def connect(self, seat: Seat) -> Client:
         revision = self.options.get("protocol", "")
