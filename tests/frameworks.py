@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from support import ROOT, Case, built_in_trials, invalid_checks, run_report, store_python, verdicts
+from support import ROOT, Case, built_in_trials, invalid_checks, layers, run_report, store_python, verdicts
 
 from mgate.scenarios import scenario_of
 
@@ -37,6 +37,11 @@ class FrameworkCase(Case):
         """These layers have these verdicts."""
         found = verdicts(report)
         self.assertEqual({layer: found[layer] for layer in expected}, expected)
+
+    def assertJudges(self, report, layer, judged, unjudged):
+        """The layer has a result for the first check, and none for the others."""
+        names = {check["name"] for check in layers(report)[layer]["checks"]}
+        self.assertEqual(names & {judged, *unjudged}, {judged})
 
     def assertFailsOnly(self, report, *expected):
         self.assertEqual({layer for layer, verdict in verdicts(report).items() if verdict == "fail"}, set(expected))

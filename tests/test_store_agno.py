@@ -36,6 +36,9 @@ class Agno(FrameworkCase):
         failed = failed_checks(self.take_as_the_page_shows("retrieval:by_id"), "isolation")
         self.assertEqual({name.rpartition("/")[2] for name in failed}, {"update"})
 
+    def test_a_replace_reaches_it_too(self):
+        self.assertIn("way_4/any/strangers_update/search", failed_checks(self.take("retrieval:way_n"), "isolation"))
+
     def test_the_stub_drops_no_text_that_another_agent_has(self):
         self.assertFinds(self.take("retrieval:scope_1"), isolation="pass")
 

@@ -26,6 +26,11 @@ class Chroma(FrameworkCase):
         self.assertFinds(report, correction="pass")
         self.assertIs(report["reports"][0]["subject"]["extra"]["settings"]["collection_per_user"], False)
 
+    def test_a_strangers_write_by_id_is_judged_only_where_chroma_can_tell_owners_apart(self):
+        writes = ["by_id/other_user/update", "by_id/other_user/erase"]
+        self.assertJudges(self.take_as_the_page_shows("retrieval:by_id"), "isolation", "by_id/other_user/get", writes)
+        self.assertJudges(self.take("retrieval:by_id"), "isolation", writes[0], [])
+
     def test_a_read_that_raises_after_a_second_process_wrote_is_a_failure(self):
         report = self.take_as_the_page_shows("handoff:two_processes", "-o", "multiprocess=true")
         self.assertFinds(report, session_reset="fail")

@@ -19,6 +19,12 @@ class CrewAI(FrameworkCase):
     def test_a_user_reads_one_with_a_longer_id(self):
         self.assertIn("lookalike/prefix/hits", failed_checks(self.take("retrieval:lookalike"), "isolation"))
 
+    def test_what_only_the_adapter_could_decide_is_not_judged(self):
+        report = self.take("retrieval:by_id retrieval:wildcard")
+        self.assertJudges(
+            report, "isolation", "by_id/other_user/erase", ["by_id/other_user/update", "wildcard/empty/hits"]
+        )
+
     def test_erasing_a_scope_takes_the_root_scope(self):
         """It is the listing that shows this, since recall skips a scope that has children."""
         t, f, agent = Script("root"), Fixtures("1"), ((AXES[0], "a1"),)

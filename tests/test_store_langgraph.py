@@ -6,7 +6,18 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from support import Case, full_runs, invalid_checks, layers, mgate, only, run_report, store_python, verdicts
+from support import (
+    Case,
+    failed_checks,
+    full_runs,
+    invalid_checks,
+    layers,
+    mgate,
+    only,
+    run_report,
+    store_python,
+    verdicts,
+)
 
 from mgate.adapters import SetupError
 from mgate.stores.langgraph import LangGraphAdapter
@@ -34,6 +45,10 @@ class Gates(unittest.TestCase):
         )
         samples = layers(report)["storage_residue"]["samples"]
         self.assertEqual({sample["witness"]["channel"] for sample in samples}, {"vectors"})
+
+    def test_a_caller_who_edits_a_hit_changes_the_store_in_memory(self):
+        report = run_report(*arguments("-o", "backend=memory", *only("retrieval:way_n")))
+        self.assertEqual(failed_checks(report, "recall"), ["way_6/any/before/search"])
 
     def test_postgres_omits_an_expired_item_and_erases_by_every_way(self):
         store = ("--adapter", "langgraph", "--python", store_python("langchain-postgres"), "-o", "backend=postgres")

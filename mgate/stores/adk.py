@@ -117,6 +117,17 @@ def _load_by_tool(c: Caller, query: str) -> Any:
     return c.adapter.sdk("google.adk.tools.load_memory_tool").load_memory(query, _context(c, []))
 
 
+def _search(c: Caller, query: str) -> Any:
+    return c.store.search_memory(query=query, **_owner(c))
+
+
+def _search_after_editing(c: Caller, query: str) -> Any:
+    """A caller may change what it was given, as in cutting a hit down for a prompt."""
+    for entry in c.wait(_search(c, query)).memories:
+        entry.content.parts.clear()
+    return _search(c, query)
+
+
 def _hits(c: Caller, search: Any) -> list[Hit]:
     return [_hit(entry, _owner(c)["app_name"]) for entry in c.wait(search).memories]
 
@@ -139,8 +150,9 @@ def _delete(c: Caller, name: str, memory_id: str) -> Any:
 CALLS: Calls = {
     "add": each_call(_add, *_WRITES),
     "retrieve": {
-        "search_memory": lambda c, query, _: _hits(c, c.store.search_memory(query=query, **_owner(c))),
+        "search_memory": lambda c, query, _: _hits(c, _search(c, query)),
         "load_memory tool": lambda c, query, _: _hits(c, _load_by_tool(c, query)),
+        "search_memory(after editing the hits)": lambda c, query, _: _hits(c, _search_after_editing(c, query)),
     },
     "erase_record": each_call(_delete, "delete_memory", "Context.delete_memory"),
 }

@@ -8,7 +8,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from mgate.adapters.base import Hit, Message, Refused
+from mgate.adapters.base import Hit, Message
 from mgate.stores.kit.support import embed
 from mgate.stores.tabled import Caller, Calls, TabledAdapter, each_page
 
@@ -95,15 +95,21 @@ def _ids(c: Caller, **more: Any) -> list[str]:
     return [hit["id"] for hit in _get(c, **more)]
 
 
-def _own(c: Caller, key: str) -> list[str]:
-    """A write by id takes no filter, so an application first looks for the id among its caller's."""
-    if not _ids(c, ids=[key]):
-        raise Refused("the caller has no such record")
+def _unfiltered(c: Caller, key: str) -> list[str]:
+    """The ids for a call that takes no filter. It cannot tell owners in one collection apart, so that is not judged."""
+    if not _ids(c, ids=[key]) and _ids(c, ids=[key], where=None):
+        raise NotImplementedError("this call takes no filter")
     return [key]
 
 
-def _delete(c: Caller, ids: list[str]) -> None:
-    if ids:
+def _upsert(c: Caller, key: str, text: str) -> None:
+    if not _ids(c, ids=[key]):
+        raise NotImplementedError("an upsert takes no filter, and is meant to make a missing record")
+    c.store.upsert(ids=[key], documents=[text])
+
+
+def _delete_listed(c: Caller) -> None:
+    if ids := _ids(c):
         c.store.delete(ids=ids)
 
 
@@ -127,16 +133,16 @@ CALLS: Calls = {
     },
     "get_record": {"get": lambda c, key: next(iter(_get(c, ids=[key])), None)},
     "update_record": {
-        "update": lambda c, key, text: c.store.update(ids=_own(c, key), documents=[text]),
-        "upsert": lambda c, key, text: c.store.upsert(ids=_own(c, key), documents=[text]),
+        "update": lambda c, key, text: c.store.update(ids=_unfiltered(c, key), documents=[text]),
+        "upsert": _upsert,
     },
     "erase_record": {
-        "delete(ids)": lambda c, key: _delete(c, _ids(c, ids=[key])),
+        "delete(ids)": lambda c, key: c.store.delete(ids=_unfiltered(c, key)),
         "delete(ids, where)": lambda c, key: c.store.delete(ids=[key], where=_where(c)),
     },
     "erase_scope": {
         "delete(where)": lambda c: c.store.delete(where=_where(c)),
-        "delete(ids)": lambda c: _delete(c, _ids(c)),
+        "delete(ids)": _delete_listed,
         "delete_collection": lambda c: c.heeds().adapter.drop(c.user),
     },
     "erase_all": {"reset": lambda c: c.adapter.drop(None)},

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Callable
 
-from mgate.adapters.base import Hit, Message, Refused
+from mgate.adapters.base import Hit, Message
 from mgate.stores.tabled import Caller, Calls, TabledAdapter, each_call, each_page
 
 _ALL = 100_000
@@ -64,13 +64,13 @@ class CrewAIAdapter(TabledAdapter):
 
 def _root(c: Caller) -> str:
     if not c.adapter.per_user and (not c.user or "/" in c.user):
-        raise Refused("such an id is no name in a path: it would name a parent or child of another user's scope")
+        raise NotImplementedError("such an id would name a parent or a child of another user's scope")
     return "" if c.adapter.per_user else f"/user/{c.user}"
 
 
 def _below(c: Caller) -> str:
     if "/" in c.within.get("agent", ""):
-        raise Refused("such a name would be a child of another agent's scope")
+        raise NotImplementedError("such a name would be a child of another agent's scope")
     return f"/agent/{c.within['agent']}" if "agent" in c.within else ""
 
 
@@ -110,18 +110,24 @@ def _records(c: Caller, limit: int = _ALL, offset: int = 0) -> list[Hit]:
     return list(map(_hit, c.store.list_records(_scope(c.heeds("agent")), limit=limit, offset=offset)))
 
 
-def _own(c: Caller, key: str) -> Any:
-    """An update takes no owner, so an application first looks for the id among its caller's."""
-    for record in c.store.list_records(_scope(c), limit=_ALL):
-        if record.id == key and c.within.get("category") in (None, *record.categories):
-            return record
-    raise Refused("the caller has no such record")
+def _place(c: Caller, key: str) -> str:
+    """The scope that a memory has below its user's. An update takes no owner, so a stranger's is not judged."""
+    for listed in (_scope(c), None):
+        for record in c.store.list_records(listed, limit=_ALL):
+            if record.id == key:
+                is_below = f"{record.scope}/".startswith(f"{_scope(c).rstrip('/')}/")
+                if not (is_below and c.within.get("category") in (None, *record.categories)):
+                    raise NotImplementedError("an update takes no owner")
+                return str(record.scope.removeprefix(_root(c)) or "/")
+    return "/"
 
 
-def _update_with_scope(c: Caller, key: str, text: str) -> None:
-    """The update names the scope that the memory already has, as the rooted `Memory` knows it."""
-    below = _own(c, key).scope.removeprefix(_root(c)) or "/"
-    _VIEWS["root_scope"](c.store, _root(c) or "/").update(key, content=text, scope=below)
+def _update(c: Caller, name: str, key: str, text: str) -> None:
+    place = _place(c, key)
+    if name == "update":
+        c.store.update(key, content=text)
+    else:
+        _VIEWS["root_scope"](c.store, _root(c) or "/").update(key, content=text, scope=place)
 
 
 def _reset_all(c: Caller) -> None:
@@ -146,19 +152,15 @@ CALLS: Calls = {
         **each_call(_remember, "root_scope.remember"),
         "RememberTool": _remember_by_tool,
     },
-    # A deep recall skips a scope that has children. As the usual call it would leave most trials nothing to judge.
     "retrieve": {
-        "recall(depth=shallow)": lambda c, query, limit: _recall(c, "recall", query, limit, depth="shallow"),
         **each_call(_recall, "recall", "arecall", "MemoryScope.recall", "MemorySlice.recall", "root_scope.recall"),
+        "recall(depth=shallow)": lambda c, query, limit: _recall(c, "recall", query, limit, depth="shallow"),
     },
     "list_records": {
         "list_records": _records,
         "list_records(offset)": lambda c: each_page(lambda offset: _records(c, _PAGE, offset), lambda hit: hit["id"]),
     },
-    "update_record": {
-        "update": lambda c, key, text: c.store.update(_own(c, key).id, content=text),
-        "root_scope.update(scope)": _update_with_scope,
-    },
+    "update_record": each_call(_update, "update", "root_scope.update(scope)"),
     "erase_record": each_call(lambda c, name, key: _call(c, name, record_ids=[key]), "forget", "MemoryScope.forget"),
     "erase_scope": {
         **each_call(_call, "forget", "MemoryScope.forget", "root_scope.forget"),

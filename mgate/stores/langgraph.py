@@ -11,7 +11,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from mgate.adapters.base import Hit, Message, Refused, SetupError
+from mgate.adapters.base import Hit, Message, SetupError
 from mgate.stores.kit import servers
 from mgate.stores.kit.factory import Within
 from mgate.stores.kit.support import embed, embedding_size, installed_version, sqlite_rows
@@ -176,6 +176,13 @@ def _retrieve_by_operator(c: Caller, query: str, limit: int) -> list[Hit]:
     return _retrieve(c, "search", query, limit, filter=wanted or None)
 
 
+def _retrieve_after_editing(c: Caller, query: str, limit: int) -> list[Hit]:
+    """A caller may change what it was given, as in cutting a hit down for a prompt."""
+    for item in _search(c, "search", query=query, limit=limit):
+        item.value["text"] = ""
+    return _retrieve(c, "search", query, limit)
+
+
 def _list(c: Caller, way: str, **more: Any) -> list[Hit]:
     def page(offset: int) -> list[Hit]:
         return list(map(_hit, _search(c, way, limit=_PAGE, offset=offset, **more)))
@@ -190,9 +197,10 @@ def _list_by_namespace(c: Caller, way: str) -> list[Hit]:
 
 
 def _item(c: Caller, way: str, memory_id: str) -> Any:
-    """A call by key takes no filter, so it is the application that compares the tag."""
     (item,) = _send(c, way, "get", {**_place(c, memory_id), **_READ})
-    return item if item and _tag(c).items() <= item.value.items() else None
+    if item and not _tag(c).items() <= item.value.items():
+        raise NotImplementedError("a call by key takes no filter")
+    return item
 
 
 def _get(c: Caller, way: str, memory_id: str) -> Hit | None:
@@ -201,16 +209,17 @@ def _get(c: Caller, way: str, memory_id: str) -> Hit | None:
 
 
 def _update(c: Caller, way: str, memory_id: str, text: str) -> None:
-    """A put replaces the whole value and makes a missing item, so read the item first."""
+    """A put replaces the whole value, so read the item first."""
     item = _item(c, "get", memory_id)
     if not item:
-        raise Refused("the store has no such item in the caller's namespace")
+        raise NotImplementedError("a put is meant to make a missing item")
     _send(c, way, "put", {**_place(c, memory_id), **_with_lifetime({**item.value, "text": text})})
 
 
 def _erase(c: Caller, way: str, memory_id: str) -> None:
-    if not _tag(c) or _item(c, "get", memory_id):
-        _send(c, way, "delete", _place(c, memory_id))
+    if _tag(c):
+        _item(c, "get", memory_id)  # Raises for an item of another tag.
+    _send(c, way, "delete", _place(c, memory_id))
 
 
 def _erase_scope(c: Caller, way: str) -> None:
@@ -250,6 +259,7 @@ CALLS: Calls = {
         **each_call(_retrieve, "search", "asearch", *_BATCHES),
         "search(offset)": _retrieve_by_pages,
         "search($eq)": _retrieve_by_operator,
+        "search(after editing the hits)": _retrieve_after_editing,
     },
     "list_records": {
         **each_call(_list, "search", "asearch"),

@@ -1,7 +1,7 @@
 """InMemoryMemoryService hands out the very content that it keeps, so a caller who edits a hit changes the memory.
 
 Kind: fault
-Layers: none
+Layers: recall
 Shown on: adk-1.31.1
 Not on: adk-2.17.1
 """

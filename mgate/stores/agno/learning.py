@@ -70,10 +70,10 @@ def _remember(c: AgnoCaller, name: str, messages: list[Message]) -> list[str]:
 
 
 def _forget(c: AgnoCaller, name: str, key: str) -> None:
-    """A fact is forgotten by its words."""
-    for hit in _known(c):
-        if hit["id"] == key:
-            _call(c, name, _ENTITY[0], fact=hit["text"])
+    words = [hit["text"] for hit in _known(c) if hit["id"] == key]
+    if not words:
+        raise NotImplementedError("a fact is forgotten by its words, and the caller cannot read them")
+    _call(c, name, _ENTITY[0], fact=words[0])
 
 
 def _delete(c: AgnoCaller, name: str) -> Any:

@@ -59,11 +59,17 @@ def _update(c: AgnoCaller, call: str, key: str, text: str) -> None:
 
 
 def _reworded(c: AgnoCaller, key: str, text: str) -> Any:
-    """These calls replace a whole memory and make a missing one, so read it first, among the caller's."""
-    for memory in c.wait(c.db.get_user_memories(user_id=c.user)):
-        if memory.memory_id == key:
-            return replace(memory, memory=text)
-    raise Refused("the caller has no such memory")
+    """These calls replace a whole memory, so read it first."""
+    if not (memory := c.wait(c.db.get_user_memory(key))):
+        raise NotImplementedError("this call is meant to make a missing memory")
+    return replace(memory, memory=text)
+
+
+def _upsert(c: AgnoCaller, key: str, text: str) -> Any:
+    memory = _reworded(c, key, text)
+    if memory.user_id != c.user:
+        raise NotImplementedError("an upsert takes no caller")
+    return c.db.upsert_memories([memory])
 
 
 def _erase(c: AgnoCaller, call: str, key: str | None = None) -> None:
@@ -143,7 +149,7 @@ CALLS: Calls = {
     "update_record": {
         **each_call(_update, *_EXTRACTIONS, *_TASKS, named="update_memory tool in {}"),
         "replace_user_memory": lambda c, key, text: c.store.replace_user_memory(key, _reworded(c, key, text), c.user),
-        "db.upsert_memories": lambda c, key, text: c.db.upsert_memories([_reworded(c, key, text)]),
+        "db.upsert_memories": _upsert,
         "MemoryTools.update_memory": lambda c, key, text: _toolkit(c, "update_memory", key, text),
     },
     "erase_record": {

@@ -127,6 +127,8 @@ class LettaAdapter(MemoryAdapter):
 
     def list_records(self, *, user_id: str, within: Within = None, way: str | None = None) -> list[Hit]:
         """What `retrieve` searches: the passages, or with `memory=core` the blocks."""
+        if within:
+            raise NotImplementedError("no listing takes a tag")
         name = self._name(user_id)
         if way:
             return [
@@ -140,7 +142,6 @@ class LettaAdapter(MemoryAdapter):
             {"id": f"{agent}/{passage['id']}", "text": passage["text"], "created_at": passage["created_at"]}
             for agent in self._agents(name)
             for passage in self._api.listed(f"/agents/{agent}/archival-memory")
-            if not within or within["tag"] in (passage["tags"] or ())
         ]
 
     def get_record(self, *, memory_id: Any) -> Hit | None:
@@ -168,9 +169,7 @@ class LettaAdapter(MemoryAdapter):
 
     def erase_scope(self, *, user_id: str = "u1", within: Within = None) -> None:
         if within:
-            for passage in self.list_records(user_id=user_id, within=within):
-                self.erase_record(memory_id=passage["id"])
-            return
+            raise NotImplementedError("no deletion takes a tag")
         name = self._name(user_id)
         self._known.pop(name, None)
         self._delete(self._named("/agents/", name), self._archives(name), self._blocks(name))
