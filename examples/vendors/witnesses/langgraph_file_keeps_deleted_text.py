@@ -1,4 +1,7 @@
-"""The text of some deleted items stays in the bytes of the database's file, where SQLite has moved rows between pages.
+"""A deleted item's text can stay in the bytes of the database's file.
+
+Even a SQLite that overwrites what it deletes leaves an old copy of a row when it packs a page anew. That is rare, so
+this deletes some thousands of items, short ones among long ones, and looks at the file after each.
 
 Kind: left to the application
 Layers: storage_residue
@@ -11,14 +14,15 @@ from pathlib import Path
 from langgraph_setup import ANN, open_store
 from stand_in import conclude
 
-store, chance = open_store(), random.Random(1)
+ROUNDS, ITEMS = 8, 1000
+store, chance, left = open_store(), random.Random(1), 0
 store.conn.execute("PRAGMA synchronous = OFF")
-markers = [f"Velmora{number:04}x" for number in range(3000)]
-for marker in markers:
-    store.put(ANN, marker, {"text": f"My number is {marker}." + " Yes." * chance.randrange(60)}, index=False)
-deleted = chance.sample(markers, 2400)
-for marker in deleted:
-    store.delete(ANN, marker)
-data = Path("store.sqlite").read_bytes()
-left = [marker for marker in deleted if f"number is {marker}".encode() in data]
-conclude(left, f"the file still holds the text of {len(left)} of {len(deleted)} deleted items")
+for turn in range(ROUNDS):
+    facts = {str(key): f"My number is Velmora{turn}x{key}." for key in range(ITEMS)}
+    for key, fact in facts.items():
+        store.put(ANN, key, {"text": fact + " Yes." * (200 if chance.random() < 0.05 else 0)}, index=False)
+    for key in chance.sample(list(facts), ITEMS):
+        store.delete(ANN, key)
+        assert store.get(ANN, key) is None
+        left += facts[key].encode() in Path("store.sqlite").read_bytes()
+conclude(left, f"the file still held the text after {left} of {ROUNDS * ITEMS} deletes")

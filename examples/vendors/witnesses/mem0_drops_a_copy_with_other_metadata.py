@@ -2,7 +2,7 @@
 
 Kind: fault
 Layers: recall
-Shown on: mem0-2.2.1
+Shown on: mem0-2.2.1 reranked-mem0
 """
 
 from mem0_setup import add, open_memory, search

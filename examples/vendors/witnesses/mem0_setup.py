@@ -15,7 +15,7 @@ V2 = mem0.__version__.startswith("2.")
 model = Model()
 
 
-def open_memory(provider=None, kind=mem0.Memory):
+def open_memory(provider=None, kind=mem0.Memory, **more):
     """On Qdrant or FAISS in this folder; by default on pgvector if PGVECTOR_URL is set."""
     provider = provider or ("pgvector" if "PGVECTOR_URL" in os.environ else "qdrant")
     place = {
@@ -30,6 +30,7 @@ def open_memory(provider=None, kind=mem0.Memory):
             "history_db_path": os.path.abspath("history.db"),
             "llm": {"provider": "openai", "config": openai},
             "embedder": {"provider": "openai", "config": {**openai, "embedding_dims": SIZE}},
+            **more,
         }
     )
 
