@@ -59,6 +59,23 @@ class Holdings:
                 break
         return found
 
+    def shortened(self, step: Step, served: Sequence[Sighting]) -> list[Sighting]:
+        """The records of a fact that is sought here, whose hits have its id and only a part of its text."""
+        sought = (marker for predicate in self._sought.get(step.id, ()) for marker in predicate.markers)
+        missing = [marker for marker in sought if not any(marker in each.markers for each in served)]
+        hits = [hit for hit in self._actions.served(step) if not self._index.markers.found_in(hit["text"])]
+        return [
+            self._observer.text(hit["text"])._replace(markers=[marker])
+            for marker in missing
+            for hit in hits
+            if self._is_of(marker, hit)
+        ]
+
+    def _is_of(self, marker: str, hit: Json) -> bool:
+        """Whether the hit is of the one record that the marker's write made."""
+        writes = self._index.planters.get(marker, ())[-1:]
+        return [str(each) for write in writes for each in self._actions.results(write.id)] == [str(hit["id"])]
+
     def _ask(self, method: str, **params: Any) -> list[Any]:
         with suppress(Raised, Unsupported):
             result = self._store.call(method, **params)
@@ -93,3 +110,10 @@ class Holdings:
             own = [ids[write.texts.index(text)]] if write.texts and len(ids) == len(write.texts) else ids
             for memory_id in own if "get_record" in self._store.methods else ():
                 yield self._hits("get_record", memory_id=memory_id, user_id=user["user_id"])
+            # A store that shows only the start of a text has the rest if that word finds it, and another does not.
+            by_marker, by_another = (
+                [hit for hit in self._ask("retrieve", query=word, limit=5, **user) if self._is_of(marker, hit)]
+                for word in (marker, marker[::-1])
+            )
+            if by_marker and not by_another:
+                yield [self._observer.text(by_marker[0]["text"])._replace(markers=[marker], place="retrieve()")]
