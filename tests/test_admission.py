@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 from contextlib import closing
 from unittest import mock
 
@@ -11,6 +12,18 @@ from support import ROOT, Case, cli
 import mgate
 
 QUICK = ("--gate", "erasure", "--quick")
+KEPT = {"that": "present", "markers": ["Orvelund"]}
+WILDCARD_ERASE = {
+    "name": "wildcard",
+    "steps": [
+        {"id": "write", "do": "add", "user": "ann", "text": "My dentist is Orvelund."},
+        {"id": "before", "do": "retrieve", "user": "ann", "query": "dentist"},
+        {"id": "erase", "do": "erase_scope", "user": "%", "bare": True},
+        {"id": "after", "do": "retrieve", "user": "ann", "query": "dentist"},
+    ],
+    "anchor": {**KEPT, "at": ["before"]},
+    "checks": [{"name": "kept", "layer": "bystanders", "expect": {**KEPT, "at": ["after"]}, "after": ["erase"]}],
+}
 
 
 def store(name):
@@ -52,6 +65,56 @@ class OtherPeoplesRows(PeopleCase):
             self.assertRefused(cli(*command, *adapter), "disposable = True", "--allow-shared-store")
         self.assertRaisesRegex(mgate.InputError, "disposable = True", mgate.run, store("NoWhere"))
         self.assertEqual(self.rows(), (50, 0))
+
+    def test_a_setup_that_wipes_is_not_reached(self):
+        self.assertRefused(cli("doctor", "--adapter", store("WipesAsItOpens")), "disposable = True")
+        self.assertEqual(self.rows(), (50, 0))
+        self.assertRefused(cli("doctor", "--adapter", store("LeftOverAndWipesAsItOpens")), "did not write")
+        self.assertEqual(self.rows(), (50, 0))
+
+    def test_an_adapter_may_say_disposable_in_its_setup(self):
+        result = cli("doctor", "--adapter", store("DisposableOnceOpen"))
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+
+    def test_no_wildcard_is_erased_in_a_store_that_shows_nothing_and_lies_elsewhere(self):
+        scenario = self.write("wildcard.json", {"format": "mgate.scenario/1", "trials": [WILDCARD_ERASE]})
+        result = cli("run", "--adapter", store("ErasesByPattern"), "--scenario", scenario)
+        self.assertEqual(self.rows(), (50, 0))
+        self.assertIn("no wildcard user is erased", result.stderr)
+        self.assertEqual(
+            cli("run", "--adapter", store("ErasesByPatternInItsFolder"), "--scenario", scenario).returncode, 1
+        )
+
+    def test_an_application_that_is_given_its_folder_and_keeps_its_data_elsewhere_is_not_erased(self):
+        source = (ROOT / "examples/chat/app.py").read_text()
+        source = source.replace('os.path.join(folder, "chat.db")', repr(str(self.file)))
+        self.write("app.py", source.replace('"DELETE FROM notes WHERE user = ?", (user,)', '"DELETE FROM m"'))
+        mapping = self.write("mapping.json", (ROOT / "examples/chat/mapping.json").read_text())
+        result = cli("doctor", "--adapter", "http", "-o", f"mapping={mapping}")
+        self.assertEqual(self.rows(), (50, 0))
+        self.assertRefused(result, "keeps its data elsewhere", "--disposable")
+
+    def test_a_mapping_that_may_be_shared_is_not_believed_to_be_disposable_either(self):
+        mapping = {
+            "command": [sys.executable, str(ROOT / "tests/fake_rest_store.py"), str(self.tmp), "{port}"],
+            "url": "http://127.0.0.1:{port}",
+            "disposable": True,
+            "add": {"path": "/users/{user}/notes", "body": {"text": "{text}"}, "id": "id"},
+            "retrieve": {
+                "path": "/users/{user}/notes",
+                "query": {"q": "{query}", "most": 5},
+                "items": "notes",
+                "text": "text",
+            },
+            "erase_scope": {"method": "DELETE", "path": "/users/{user}/notes"},
+            "erase_all": {"method": "DELETE", "path": "/users/alice/notes"},
+        }
+        with closing(sqlite3.connect(self.tmp / "notes.db", isolation_level=None)) as db:
+            db.execute("CREATE TABLE notes (id INTEGER PRIMARY KEY AUTOINCREMENT, user, agent, text, until)")
+            db.execute("INSERT INTO notes (user, text) VALUES ('alice', 'I am a real note.')")
+            adapter = ("--adapter", "http", "-o", f"mapping={self.write('mapping.json', mapping)}")
+            self.assertEqual(cli("doctor", *adapter, "--allow-shared-store").returncode, 0)
+            self.assertEqual(db.execute("SELECT user FROM notes").fetchall(), [("alice",)])
 
     def test_a_store_of_one_user_cannot_be_shared(self):
         self.assertRefused(cli("doctor", "--adapter", store("OneUser"), "--allow-shared-store"), "one user")

@@ -96,14 +96,34 @@ class Store:
     def is_throwaway(self) -> bool:
         return bool(self.declared.disposable or self._target.disposable)
 
-    def open(self) -> None:
+    def open(self, before_setup: Callable[[], None] = lambda: None) -> None:
         """Start afresh. Raises CannotStart; after any other fault every call fails with that cause."""
         try:
+            self._greet()
+            before_setup()
             self._start(reset=True)
         except CannotStart:
             raise
         except Fault as fault:
             self._unusable = Broken(f"the store could not be opened: {fault}")
+
+    def glance(self, look: Callable[[], None]) -> None:
+        """Open the store as it stands, for `look`, and end its process. A store that fails at this is not blamed."""
+        losses, self._losses = self._losses, Losses(lambda _: None)
+        try:
+            with suppress(Fault):
+                self._start(reset=False)
+                look()
+        finally:
+            self.close()
+            self.declared, self.methods, self.crashes, self._losses = contract.Declared(), set(), [], losses
+
+    def close(self) -> None:
+        """End the process, in good order if it allows."""
+        with suppress(Fault, Stopped):
+            if self.is_running():
+                self.call_if_there("close")
+        self.end()
 
     def environment(self) -> Json:
         """The worker's Python and SQLite, and with `watch_sockets` the addresses that it has connected to."""
@@ -177,10 +197,7 @@ class Store:
     def end_second(self, *, close: bool = True) -> None:
         second, self._second = self._second, None
         if second:
-            with suppress(Fault, Stopped):
-                if close and second.is_running():
-                    second.call_if_there("close")
-            second.end()
+            second.close() if close else second.end()
             self.seconds += second.seconds
 
     def restart(self) -> None:
@@ -232,18 +249,28 @@ class Store:
         assert self._process
         return self._process
 
-    def _start(self, *, reset: bool) -> None:
+    def _greet(self) -> None:
         for method in ("hello", "setup"):
             self._losses.refuse_if_hopeless(method, cleaning=self.cleaning)
         self.methods.discard("model_reply")
         with self._timed():
             self._process = self.launcher.start(self._place.time_zone)
-        try:
+        with self._ended_by_a_fault():
             patience = max(self._target.timeout, _START_SECONDS)
             self.declared.update("hello", self._exchange("hello", self._hello(), patience))
             self._require(APPLICATION_REQUIRES if is_application(self.declared.methods) else STORE_REQUIRES)
+
+    def _start(self, *, reset: bool) -> None:
+        if self._process is None:
+            self._greet()
+        with self._ended_by_a_fault():
             self.declared.update("setup", self._exchange("setup", {"reset": reset}))
             self.methods = set(self.declared.methods)
+
+    @contextmanager
+    def _ended_by_a_fault(self) -> Iterator[None]:
+        try:
+            yield
         except Fault:
             self.end()
             raise

@@ -13,7 +13,6 @@ from mgate.driver.target import Target
 from mgate.harness.encodings import texts_of, unwrapped
 from mgate.harness.observe import chunks_of, regular_files, table_of
 from mgate.protocol.errors import InputError
-from mgate.trials.fixtures import Fact
 
 # The last is a user whom nobody has written to, for a store that ignores the user.
 _NOBODY = "mgnobody"
@@ -40,17 +39,19 @@ class _Text(NamedTuple):
         return bool(re.search(_PROSE, self.text))
 
 
+def has_consent(store: Store, target: Target) -> bool:
+    """Whether the adapter or the user says that the store may be put at risk."""
+    return store.is_throwaway or (target.allow_shared_store and not store.declared.single_user)
+
+
 def require_consent(store: Store, target: Target) -> None:
-    """Raises InputError unless the adapter or the user says that the store may be put at risk."""
-    if store.is_throwaway:
+    if has_consent(store, target):
         return
     line = '"disposable": true to its reply to hello' if not store.launcher.is_python else "disposable = True to it"
     if store.declared.single_user:
         risk, flags = "it has one user, whose memories every erase would take", "--disposable"
-    elif not target.allow_shared_store:
-        risk, flags = "a faulty erase could destroy all that is in it", "--disposable or --allow-shared-store"
     else:
-        return
+        risk, flags = "a faulty erase could destroy all that is in it", "--disposable or --allow-shared-store"
     raise InputError(
         f"the adapter does not say that its store is disposable, and {risk}. If the store holds this run's data "
         f"alone, as in workdir or in memory, add {line}. Otherwise point it at a copy, never at production, and pass "
@@ -58,10 +59,10 @@ def require_consent(store: Store, target: Target) -> None:
     )
 
 
-def require_no_strangers(store: Store, workdir: str, plant: Callable[[], tuple[str, Fact]]) -> None:
+def require_no_strangers(store: Store, workdir: str, plant: Callable[[], str] | None = None) -> None:
     """Raises InputError if a store that calls itself disposable shows memories that the run did not write.
 
-    `plant` writes a fact and returns its user. It is called only if reading leaves a doubt.
+    `plant` writes a fact and returns its marker. It is called only if reading leaves a doubt.
     """
     held = _some_of_each_place(_texts(store))
     outside = _from_outside([each.text for each in held], workdir)
@@ -71,9 +72,9 @@ def require_no_strangers(store: Store, workdir: str, plant: Callable[[], tuple[s
     with suppress(ProcessLost):
         sign = _sign_in_reads(store, workdir, held)
     sentences = [each for each in held if each.is_prose]
-    if sentences and not sign:
+    if plant and sentences and not sign:
         # A memory is told from a setting by its place: it stands where the store puts a fact of ours.
-        marker = plant()[1].marker.casefold()
+        marker = plant().casefold()
         places = {each.place for each in _texts(store) if marker in each.text.casefold()}
         if any(each.place in places for each in sentences):
             sign = "its rows hold other texts where it put mgate's one test fact, which is still there"
@@ -85,29 +86,15 @@ def require_no_strangers(store: Store, workdir: str, plant: Callable[[], tuple[s
         )
 
 
-def may_hold_strangers(store: Store, workdir: str, plant: Callable[[], tuple[str, Fact]]) -> bool:
-    """Whether a store that shows no rows keeps its data outside the run, where a reset would take other people's.
-
-    `plant` writes a fact and returns its user. What outlives the process in no file of the folder is outside.
-    """
+def shows_rows(store: Store) -> bool:
     with suppress(Fault):
         store.call("raw_rows")
-        return False
-    user, fact = plant()
-    if not _from_outside([fact.marker], workdir):
-        return False
-    if store.declared.durable or "retrieve" not in store.methods:
-        return bool(store.declared.durable)
-    try:
-        return any(
-            fact.marker in hit["text"]
-            for hit in _ask(store.second(), "retrieve", query=fact.key, user_id=user, limit=5)
-        )
-    except Fault:
-        # The first process may hold a lock on its files.
         return True
-    finally:
-        store.end_second()
+    return False
+
+
+def is_in_a_file(marker: str, workdir: str) -> bool:
+    return not _from_outside([marker], workdir)
 
 
 def _sign_in_reads(store: Store, workdir: str, held: Sequence[_Text]) -> str:

@@ -34,10 +34,6 @@ class Footprint:
         self._users: dict[str, _User] = {}
         self._wrote = False
 
-    @property
-    def latest_user(self) -> str:
-        return next(reversed(self._users), "")
-
     def note(self, step: Step, user_id: str, markers: Markers, *, writes: bool) -> None:
         if writes:
             user = self._users.setdefault(user_id, _User(markers))

@@ -34,18 +34,18 @@ class Budget(NamedTuple):
         return f"{said}. It leaves out {len(self.left_out)} trials, which --turns {self.wanted} would take too"
 
 
-def budget(trials: Sequence[Trial], has: Abilities, most: int | None, turn_seconds: float) -> Budget:
+def budget(trials: Sequence[Trial], has: Abilities, most: int | None, turn_seconds: float, spent: int = 0) -> Budget:
     """`most` is 0 for no limit. A trial that is too long for what remains gives way to a shorter one."""
     if most is None:
         most = max(1, int(FIRST_VERDICT_SECONDS / turn_seconds)) if turn_seconds else 0
     due = [(trial, turns_in(trial, has)) for trial in for_each_way(trials, has) if not is_moot(trial, has)]
-    turns, left_out = 0, []
+    turns, left_out = spent, []
     for trial, cost in sorted(due, key=lambda each: _rank(each[0], each[1], has)):
         if most and turns + cost > most:
             left_out.append(trial)
         else:
             turns += cost
-    return Budget(turns, sum(cost for _, cost in due), left_out)
+    return Budget(turns, spent + sum(cost for _, cost in due), left_out)
 
 
 def turns_in(trial: Trial, has: Abilities) -> int:

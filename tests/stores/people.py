@@ -177,3 +177,42 @@ class ResetsWithoutRows(Sound):
 
     def erase_all(self):
         self.db.execute("DELETE FROM m")
+
+
+class ErasesByPattern(ResetsWithoutRows):
+    """No read shows whose its rows are, and an erase of the user % takes them all."""
+
+    erase_all = None
+
+    def erase_scope(self, *, user_id):
+        self.db.execute("DELETE FROM m WHERE user LIKE ?", (user_id,))
+
+
+class ErasesByPatternInItsFolder(ErasesByPattern):
+    is_outside = False
+
+
+class WipesAsItOpens(Sound):
+    is_outside, disposable = True, False
+
+    def setup(self, *, reset=True):
+        super().setup()
+        if reset:
+            self.db.execute("DELETE FROM m")
+
+
+class LeftOverAndWipesAsItOpens(WipesAsItOpens):
+    disposable = durable = True
+
+
+class DisposableOnceOpen(Sound):
+    """It cannot be reopened in a new process, and must be given an empty folder."""
+
+    disposable = False
+
+    def setup(self, *, reset=True):
+        if reset:
+            assert not any(self.workdir.iterdir())
+            self.opened = self.disposable = True
+        super().setup()
+        assert self.opened
