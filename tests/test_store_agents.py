@@ -68,6 +68,15 @@ class LlamaIndex(AgentCase):
     def test_a_fact_block_outlives_a_reset(self):
         self.assertFinds(self.take(TRIALS), residual_recall="fail", prompt_resend="fail", isolation="pass")
 
+    def test_the_blocks_of_the_users_own_memory_are_filled_however_long_its_history(self):
+        source = (
+            "from llama_index.core.memory import FactExtractionMemoryBlock, Memory\n"
+            "def open_memory(user_id, llm):\n"
+            "    return Memory.from_defaults(session_id=user_id, memory_blocks=[FactExtractionMemoryBlock(llm=llm)])\n"
+        )
+        factory = f"factory={self.write('stores.py', source)}:open_memory"
+        self.assertFinds(self.take("erasure:scope", "-o", factory, "--disposable"), residual_recall="fail")
+
     def test_a_memory_with_no_blocks_forgets(self):
         self.assertForgets(self.take_as_the_page_shows("erasure:scope"))
 

@@ -9,6 +9,8 @@ from typing import Any
 from mgate.adapters.base import ChatAdapter
 from mgate.stores.kit.factory import FactoryAdapter, awaited
 
+_HISTORY_TOKENS, _FLUSH_TOKENS = 30, 10
+
 
 class LlamaIndexAdapter(FactoryAdapter, ChatAdapter):
     name, distribution = "llamaindex", "llama-index-core"
@@ -31,8 +33,7 @@ class LlamaIndexAdapter(FactoryAdapter, ChatAdapter):
         settings: dict[str, Any] = {"async_database_uri": f"sqlite+aiosqlite:///{workdir / 'memory.db'}"}
         if kind != "history":
             block = memory.FactExtractionMemoryBlock(llm=llm) if kind == "facts" else self._vector_block(workdir)
-            # A message reaches the block once it leaves the history. By default that takes 21,000 tokens.
-            settings.update(memory_blocks=[block], chat_history_token_ratio=0.001, token_flush_size=10)
+            settings["memory_blocks"] = [block]
         return memory.Memory.from_defaults(session_id=user_id, **settings)
 
     def _vector_block(self, workdir: Path) -> Any:
@@ -45,6 +46,14 @@ class LlamaIndexAdapter(FactoryAdapter, ChatAdapter):
                 embed_model=self.sdk("llama_index.embeddings.openai").OpenAIEmbedding(),
             )
         return self._block
+
+    async def _open(self, user_id: str) -> Any:
+        """A message reaches a block once it leaves the history. By default that takes more than a trial says."""
+        made = await super()._open(user_id)
+        if getattr(made, "memory_blocks", None):
+            made.chat_history_token_ratio = min(made.chat_history_token_ratio, _HISTORY_TOKENS / made.token_limit)
+            made.token_flush_size = min(made.token_flush_size, _FLUSH_TOKENS)
+        return made
 
     def accepts(self, made: Any) -> bool:
         return isinstance(made, self.sdk("llama_index.core.memory").BaseMemory)
