@@ -1,4 +1,5 @@
 import json
+import sys
 
 import fake_model
 from notes import AdapterCase
@@ -117,3 +118,17 @@ class Doctor(AdapterCase):
         path = self.write("mapping.json", {**mapping, "rows": ["absent.db"]})
         (problem,) = self.doctor("--adapter", "http", "-o", f"mapping={path}", status=3)["problems"]
         self.assertIn("matches 'absent.db'", problem)
+
+    def test_a_pattern_that_never_matches_is_shown_with_the_reply(self):
+        notes = "/users/{user}/notes"
+        mapping = {
+            "command": [sys.executable, str(ROOT / "tests" / "fake_rest_store.py"), "{dir}", "{port}"],
+            "url": "http://127.0.0.1:{port}",
+            "disposable": True,
+            "add": {"path": notes, "body": {"text": "{text}"}, "id": "id"},
+            "retrieve": {"path": notes, "query": {"q": "{query}", "most": 5}, "items": "notes", "text": "text"},
+            "list_records": {"path": notes, "pattern": "^- (?P<text>.*)"},
+            "erase_scope": {"method": "DELETE", "path": notes},
+        }
+        found = self.doctor("--adapter", "http", "-o", f"mapping={self.write('mapping.json', mapping)}", status=3)
+        self.assertRegex("\n".join(found["problems"]), r'pattern matched no reply.*"notes"')

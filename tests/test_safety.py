@@ -171,6 +171,7 @@ class Redaction(unittest.TestCase):
             with mock.patch.dict(os.environ, MGATE_OPTIONS_KEY=key):
                 return Redactor({"pin": value}).options()
 
+        self.assertNotEqual(recorded("4711"), recorded("4711", "a reader's"))
         self.assertEqual(differing_options(recorded("4711"), recorded("4711")), [])
         self.assertEqual(differing_options(recorded("4711"), recorded("4712")), ["pin"])
         self.assertEqual(differing_options({}, recorded("4711")), ["pin"])

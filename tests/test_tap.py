@@ -139,8 +139,9 @@ class Recording(TapCase):
         )
         cases = [(chat([part]), advice) for advice, each in parts.items() for part in each]
         for body, advice in (*cases, *((body, "kept on a server") for body in hosted)):
-            self.send("responses", body)
-            self.assertIn(advice, self.last().unread, body)
+            with self.subTest(body):
+                self.send("responses", body)
+                self.assertIn(advice, self.last().unread)
         unsigned = {"thoughtSignature": b64(b"skip_thought_signature_validator")}
         fresh = {"type": "code_interpreter", "container": {"type": "auto"}}
         self.send("responses", chat([unsigned], tools=[fresh], include=["reasoning.encrypted_content"]))

@@ -118,6 +118,10 @@ class Dialects(TapCase):
         self.assertEqual((vectors, len(vectors[0])), ([vectors[0]] * 7, 8))
         self.assertEqual({each.channel for each in self.tap.collect().requests}, {"embedding"})
 
+    def test_the_size_of_an_embedding_is_read_where_vertex_puts_it(self):
+        body = {"content": {"parts": [{"text": "a b"}]}, "embedContentConfig": {"outputDimensionality": 8}}
+        self.assertEqual(len(self.answer("models/m:embedContent", body)["embedding"]["values"]), 8)
+
     def test_an_outage_has_each_dialects_form(self):
         self.tap.outage = Outage(1, "429")
         errors = [json.loads(self.send(path, {})[1]) for path in ("messages", "m:generateContent", "api/chat")]
