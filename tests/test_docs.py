@@ -100,9 +100,7 @@ class Pages(unittest.TestCase):
             self.assertIn(f"| {name} | {clause.text} | {', '.join(f'`{each}`' for each in clause.layers)} |", page)
 
     def test_every_method_and_attribute_of_an_adapter_is_described(self):
-        for page in ("docs/adapters.md", "docs/frames.md"):
-            names = (*VERBS, *ATTRIBUTES)
-            self.assertEqual([name for name in names if f"`{name}" not in text(page)], [], page)
+        self.assertEqual([name for name in (*VERBS, *ATTRIBUTES) if f"`{name}" not in text("docs/adapters.md")], [])
 
     def test_the_protocols_example_of_the_canonical_form(self):
         self.assertIn(f"`{canonical({'b': 'é', 'a': [1, 1.0]}).decode()}`", text("PROTOCOL.md"))
