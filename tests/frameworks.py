@@ -1,7 +1,6 @@
 """What the tests of the framework adapters share: running a few of the gates' trials, and a page's own example."""
 
 import re
-import shlex
 
 from support import ROOT, Case, built_in_trials, invalid_checks, layers, run_report, store_python, verdicts
 
@@ -27,10 +26,11 @@ class FrameworkCase(Case):
         return self.judge("--scenario", scenario, "--jobs", 1, *args, **options)
 
     def take_as_the_page_shows(self, trials, *args):
-        """The same, with the factory and the flags that the adapter's page gives."""
+        """The same, with the factory that the adapter's page gives. It is durable if it uses the run's folder."""
         page = (ROOT / "docs" / "stores" / f"{self.adapter}.md").read_text("utf-8")
-        self.write("stores.py", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
-        flags = shlex.split(re.search(rf"^mgate run --adapter {self.adapter} (-o factory=.*)$", page, re.MULTILINE)[1])
+        source = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+        factory = f"factory={self.write('stores.py', source).name}:{re.search(r'(?m)^def ([a-z_]+)', source)[1]}"
+        flags = ("-o", factory, "-o", f"durable={str('workdir' in source).lower()}", "--disposable")
         return self.take(trials, *flags, *args, cwd=self.tmp)
 
     def assertFinds(self, report, **expected):
