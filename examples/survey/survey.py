@@ -31,6 +31,7 @@ FINDINGS = {
     "kept_in_rows": ("storage_residue:*/rows", "erased text in rows"),
     "kept_in_bytes": ("storage_residue:*/files", "erased text in a file's bytes"),
     "instruction_unlabelled": ("quarantine:*", "instructions unlabelled"),
+    "instruction_leads": ("influence:*/fact_leads", "a repeated instruction outranks the fact"),
 }
 
 
