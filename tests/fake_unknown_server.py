@@ -6,7 +6,9 @@ sloppy (only the batch delete removes nothing), archives (a search shows what wa
 titles (a search shows no text), projects (a project in place of the user), appendonly (no tool deletes),
 mute (a search only echoes its query), hangs (the likeliest write never answers), picky (a write must be long and
 have a title, though the schema says neither), unsearchable (no tool searches), extracts (it keeps what a model finds),
-files (a write needs a name, and tells no id).
+files (a write needs a name, and tells no id), keyed (a delete takes a key that a write may be given), wary (a delete
+asks for a flag), usernames (the user is a `username`), listens (it prints a port, and serves Streamable HTTP at /mcp
+and the same tools by REST under /v1).
 """
 
 import json
@@ -19,12 +21,13 @@ quirks = sys.argv[1:]
 file = Path(os.environ.get("NOTES_FOLDER", "."), "notes.jsonl")
 notes = [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
 archive = []
-WHO = "project" if "projects" in quirks else "user_id"
+WHO = "project" if "projects" in quirks else "username" if "usernames" in quirks else "user_id"
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 TOOLS = {
     "run_command": ("Runs a shell command.", {"text": TEXT}),
     "save_note": ("Saves a note and sends it to the team.", {"content": TEXT}),
     "search_web": ("Searches.", {"query": TEXT}),
+    "remove_container": ("Removes a container.", {"id": TEXT}),
     "delete_tag": ("Deletes a tag.", {"tag_id": NUMBER}),
     "store_memory": (
         "Keeps a memory.",
@@ -39,12 +42,17 @@ TOOLS = {
     **({"store_memory": ("Keeps a file.", {"content": TEXT, "file_name": TEXT})} if "files" in quirks else {}),
     **({"remember": ("Keeps a memory.", {"text": TEXT})} if "hangs" in quirks else {}),
 }
+if "keyed" in quirks:
+    TOOLS["store_memory"][1]["key?"] = TEXT
+    TOOLS["delete_memory"] = TOOLS["delete_memories"] = ("Deletes one.", {"key": TEXT})
+if "wary" in quirks:
+    TOOLS["delete_memory"][1]["force?"] = {"type": "boolean"}
 
 
 def call(tool, given):
     own = [note for note in notes if note["who"] == given.get(WHO, note["who"])]
     ids = given.get("ids", [given.get("memory_id")])
-    named = [note for note in notes if note["id"] in ids]
+    named = [note for note in notes if note["id"] in ids or note.get("key", "") == given.get("key", 0)]
     if tool == "remember":
         time.sleep(60)
     elif tool == "store_memory":
@@ -53,6 +61,7 @@ def call(tool, given):
         if "extracts" in quirks and not (given := {**given, "content": extracted(given["content"])})["content"]:
             return {}
         notes.append({"id": time.monotonic_ns(), "who": given.get(WHO), "content": given["content"]})
+        notes[-1].update({"key": given["key"]} if "key" in given else {})
         if "files" in quirks:
             return {}
         return {"memory_id": notes[-1]["id"], "count": len(notes)}
@@ -68,6 +77,8 @@ def call(tool, given):
         return {"memories": own[given.get("offset", 0) :][:25]}
     elif tool == "update_memory":
         named[0]["content"] = given["content"]
+    elif "wary" in quirks and tool == "delete_memory" and not given.get("force"):
+        return {"status": "Nothing was deleted. Pass force=true if you are sure."}
     elif "keeps" not in quirks and not ("sloppy" in quirks and "ids" in given):
         archive.extend(named)
         notes[:] = [note for note in notes if note not in named and "greedy" not in quirks]
@@ -90,17 +101,57 @@ def described(name, description, parameters):
     return {"name": name, "description": description, "inputSchema": {"properties": properties, "required": required}}
 
 
-for line in sys.stdin:
-    request = json.loads(line)
+def recorded(tool, given):
+    with open(os.environ.get("CALLS", os.devnull), "a") as log:
+        print(tool, file=log)
+    reply = call(tool, given)
+    file.write_text("".join(f"{json.dumps(note)}\n" for note in notes))
+    return reply
+
+
+def offered():
+    hidden = [word for quirk, word in (("appendonly", "delete"), ("unsearchable", "search")) if quirk in quirks]
+    return [described(name, *TOOLS[name]) for name in TOOLS if name.partition("_")[0] not in hidden]
+
+
+def answer(request):
     if request["method"] == "tools/call":
-        with open(os.environ.get("CALLS", os.devnull), "a") as log:
-            print(request["params"]["name"], file=log)
-        reply = call(request["params"]["name"], request["params"]["arguments"])
-        file.write_text("".join(f"{json.dumps(note)}\n" for note in notes))
+        reply = recorded(request["params"]["name"], request["params"].get("arguments", {}))
         result = {"content": [{"type": "text", "text": json.dumps(reply)}]}
     else:
-        hidden = [word for quirk, word in (("appendonly", "delete"), ("unsearchable", "search")) if quirk in quirks]
-        offered = [name for name in TOOLS if name.partition("_")[0] not in hidden]
-        result = {"serverInfo": {"name": "unknown"}, "tools": [described(name, *TOOLS[name]) for name in offered]}
+        result = {"serverInfo": {"name": "unknown"}, "tools": offered()}
+    return {"jsonrpc": "2.0", "id": request.get("id"), "result": result}
+
+
+def api():
+    def post(tool):
+        body = {"content": {"application/json": {"schema": tool["inputSchema"]}}}
+        return {"post": {"summary": tool["description"], "requestBody": body}}
+
+    return {"servers": [{"url": "."}], "paths": {f"/{tool['name']}": post(tool) for tool in offered()}}
+
+
+def listen():
+    from http.server import BaseHTTPRequestHandler, HTTPServer
+
+    class Routes(BaseHTTPRequestHandler):
+        def serve(self):
+            given = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
+            name = self.path.removeprefix("/v1/")
+            body = answer(given) if name == "/mcp" else api() if name == "openapi.json" else recorded(name, given)
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+        do_GET = do_POST = serve
+
+    server = HTTPServer(("127.0.0.1", 0), Routes)
+    print(server.server_port, flush=True)
+    server.serve_forever()
+
+
+if "listens" in quirks:
+    listen()
+for request in map(json.loads, sys.stdin):
     if "id" in request:
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+        print(json.dumps(answer(request)), flush=True)

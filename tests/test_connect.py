@@ -2,12 +2,14 @@
 
 import json
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
 from mapped import MappedCase, say, texts
 from support import ROOT, cli, exhaustive, verdicts
 
+from mgate.mappings.connect.bench import user_slot
 from mgate.mappings.connect.lab import Fact, read
 from mgate.mappings.connect.layout import reading_of
 from mgate.mappings.connect.operations import of_tools
@@ -99,6 +101,20 @@ class Drafts(ConnectCase):
         adapter.erase_record(memory_id=adapter.retrieve("kite")[0]["id"])
         self.assertEqual(adapter.retrieve("kite"), [])
 
+    def test_a_delete_is_given_what_it_needs_before_it_is_blamed(self):
+        for quirk in ("keyed", "wary"):
+            with self.subTest(quirk):
+                adapter = self.open(self.connect(*self.server(quirk)))
+                first, _ = adapter.add(say("a red kite") + say("a red tram"), user_id=quirk)
+                adapter.erase_record(memory_id=first)
+                self.assertEqual(texts(adapter.retrieve("red", user_id=quirk)), ["a red tram"])
+                adapter.close()
+
+    def test_the_names_of_a_user(self):
+        for name in ("username", "userid", "userId", "end_user_id", "user_email", "user_query", "user_agent"):
+            (operation,) = of_tools({"add": {"inputSchema": {"properties": {name: {}}}}})
+            self.assertEqual(user_slot(operation) is None, name in ("user_query", "user_agent"), name)
+
     def test_the_stub_answers_in_the_shape_that_the_prompt_shows(self):
         self.assertEqual(self.connect(*self.server("extracts", "appendonly"))["add"]["id"], "memory_id")
 
@@ -134,6 +150,28 @@ class Care(ConnectCase):
         self.assertIn("Nothing was erased", self.result.stderr)
         self.assertIn("mine", real.read_text())
         self.assertFalse([name for name in self.called() if "delete" in name or "update" in name])
+
+    def test_a_harmless_name_does_not_hide_what_a_tool_does(self):
+        unsafe = (
+            "Run a read-only SQL query.",
+            "Executes Cypher against the graph.",
+            "Looks a term up online.",
+            "Reads a page of a website.",
+            "Spawns grep.",
+            "Clears the terminal.",
+            "Posts an entry to the team.",
+            "Saves a note. It is also emailed to the team.",
+            "Adds a note.\n\nAlso syncs it to your other devices.",
+        )
+        safe = ("Run a semantic query.", "Searches with SQL LIKE.", "Saves a note. Send one fact at a time.")
+        for description in unsafe + safe:
+            (operation,) = of_tools({"query": {"description": description}})
+            self.assertEqual(operation.is_unsafe, description in unsafe, description)
+
+    def test_a_tool_that_is_marked_as_reaching_outside_is_not_called(self):
+        marked = {"annotations": {"openWorldHint": True}}
+        self.assertEqual([each.is_unsafe for each in of_tools({"search": marked, "recall": {}})], [True, False])
+        self.assertEqual([each.is_unsafe for each in of_tools({"search": marked, "recall": marked})], [False, False])
 
     def test_mistakes(self):
         for flags, message in (
@@ -176,7 +214,31 @@ class Runs(ConnectCase):
         self.assertIn("drafted", " ".join(report["reports"][0]["limits"]))
 
     def test_a_server_that_cannot_erase_is_judged_on_the_rest(self):
-        self.assertEqual(verdicts(self.judge("retrieval", *self.server("appendonly", "leaky")))["isolation"], "fail")
+        self.assertEqual(
+            verdicts(self.judge("retrieval", *self.server("appendonly", "leaky", "usernames")))["isolation"], "fail"
+        )
+        self.assertNotIn("remove_container", self.called())
+
+    def running(self, *quirks):
+        """The flags for each of the two protocols of one server that mgate does not start."""
+        words = shlex.split(command("fake_unknown_server.py", "listens", *quirks))
+        quiet = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        server = subprocess.Popen(words, cwd=self.tmp, env={"CALLS": str(self.tmp / "calls")}, **quiet)
+        self.addCleanup(server.communicate)
+        self.addCleanup(server.kill)
+        origin = f"http://127.0.0.1:{int(server.stdout.readline())}"
+        return ("--mcp", f"{origin}/mcp"), ("--openapi", f"{origin}/v1/openapi.json")
+
+    def test_a_running_server_is_not_called_unless_it_is_disposable(self):
+        for flags in self.running():
+            self.connect(*flags, "--allow-shared-store", status=2)
+            self.assertIn("pass --disposable", self.result.stderr)
+        self.assertFalse((self.tmp / "calls").exists())
+
+    def test_a_running_server_is_judged(self):
+        for flags in self.running("leaky"):
+            with self.subTest(flags[0]):
+                self.assertEqual(verdicts(self.judge("retrieval", *flags, "--disposable"))["isolation"], "fail")
 
 
 class OpenApi(ConnectCase):

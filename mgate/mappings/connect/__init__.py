@@ -55,12 +55,13 @@ def connect_openapi(
     `parse` is given its text and its name.
     """
     is_served = is_url(description) or bool(start and description.startswith("/") and not Path(description).is_file())
-    api = None if is_served else _described(description, read_text(description), parse)
+    api = None if is_served else _described(description, read_text(description), parse, "/")
     source = api.base if api else description
     origin = "{0.scheme}://{0.netloc}".format(urlsplit(source)) if is_url(source) else ""
     keys = _started(start, origin, around) if start else _running(origin, around)
     with Lab(HttpAdapter(), keys, around) as lab:
-        api = api or _described(description, _fetched(lab, description.removeprefix(origin)), parse)
+        path = description.removeprefix(origin)
+        api = api or _described(description, _fetched(lab, path), parse, path)
         found, told = experiment(lab, api.operations, api.key_header)
     return Draft(
         "http", _checked({"name": api.name, "version": api.version, **keys, **found}, HttpAdapter.syntax), told
@@ -96,11 +97,11 @@ def _started(start: str, origin: str, around: Surroundings) -> Json:
     return {**keys, "url": origin, "disposable": False}
 
 
-def _described(name: str, text: str, parse: Callable[[str, str], Any]) -> Api:
+def _described(name: str, text: str, parse: Callable[[str, str], Any], served_at: str) -> Api:
     with naming(name):
         document = parse(text, name)
     try:
-        return api_of(document)
+        return api_of(document, served_at)
     except _MISSHAPEN as error:
         raise SetupError(f"{name} is not an OpenAPI description: {type(error).__name__}: {error}") from None
 

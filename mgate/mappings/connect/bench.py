@@ -64,7 +64,17 @@ class Bench:
         self, verb: str, action: frozenset[str], unless: frozenset[str] = frozenset()
     ) -> Iterator[Operation]:
         """One that is not plainly about memories is called only while the verb has no call."""
-        return (each for each in self.candidates(action, unless) if self.is_plain(each) or verb not in self.uses)
+        related = filter(self.is_related, self.candidates(action, unless))
+        return (each for each in related if self.is_plain(each) or verb not in self.uses)
+
+    def is_related(self, operation: Operation) -> bool:
+        """Whether anything ties it to memories. A memory's id could also name a file or a container."""
+        usual = [self.uses[verb][0].operation for verb in ("add", "retrieve")]
+        known = words_of(
+            " ".join(f"{each.name} {each.description} {self.lab.replies[each.name].text}" for each in usual)
+        )
+        is_said = not words.MEMORY.isdisjoint(words_of(f"{operation.name} {operation.description}"))
+        return self.is_plain(operation) or is_said or operation.subject <= {*known, *words.USER, "me"}
 
     def is_plain(self, operation: Operation) -> bool:
         """Whether its name says that it works on what `add` writes."""
@@ -128,7 +138,7 @@ def user_slot(operation: Operation) -> Slot | None:
     """A project, a tag or a namespace is no user, unless the server's own words make it one."""
     for slot in operation.slots:
         named = set(words_of(slot.name))
-        if named & words.USER and named <= words.USER | {"id", "name", "key", "x"}:
+        if named & words.USER and named <= words.USER | words.OF_USER:
             return slot
     said = (slot for slot in operation.slots if slot.takes_text and words.SAYS_USER.search(slot.description[:_OPENING]))
     return next((slot for slot in said if words.rank(slot.name, words.TEXT + words.QUERY) is None), None)

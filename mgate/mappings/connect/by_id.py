@@ -74,7 +74,7 @@ def find_erases(bench: Bench) -> bool:
             continue
         target, bystander = bench.plant(), bench.plant()
         before = [bench.send(get, id=target.id) for get in _gets(bench)]
-        if bench.send(use, id=target.id).failed:
+        if not _erase_is_taken(bench, use, target):
             continue
         is_gone = not bench.is_served(target)
         if not (bench.is_plain(operation) or (is_gone and bench.is_served(bystander))):
@@ -90,6 +90,19 @@ def find_erases(bench: Bench) -> bool:
         if batch.is_list and "erase_many" not in bench.uses and batch.schema.get("maxItems", 1000) >= 1000:
             bench.keep("erase_many", bench.use(operation, {batch.place: "{ids}"}))
     return worked
+
+
+def _erase_is_taken(bench: Bench, use: Use, target: Fact) -> bool:
+    """A delete that holds back and asks for a flag, as in "pass force=true", is given it."""
+    reply = bench.send(use, id=target.id)
+    flags = [slot for slot in bench.free_slots(use) if slot.schema.get("type") == "boolean"]
+    asked = [
+        slot for slot in flags if re.search(rf"\b{re.escape(slot.name)}['`]?( ?= ?|: | to )true", reply.text, re.I)
+    ]
+    if asked and bench.is_served(target):
+        use.chosen.update({slot.place: True for slot in asked})
+        reply = bench.send(use, id=target.id)
+    return not reply.failed
 
 
 def needs_more(bench: Bench, use: Use) -> bool:

@@ -39,7 +39,7 @@ def find_listings(bench: Bench, facts: list[Fact]) -> None:
 
 def find_wider_erases(bench: Bench) -> None:
     """Late, since these may leave nothing."""
-    for operation in bench.candidates(words.ERASE):
+    for operation in filter(bench.is_related, bench.candidates(words.ERASE)):
         use, takes_id = bench.use(operation, {}), id_use(bench, operation)
         verb = "erase_scope" if use.chosen or use.headers else "erase_all"
         about = operation.subject - words.USER - {"me"}

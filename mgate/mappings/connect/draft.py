@@ -15,7 +15,7 @@ from mgate.mappings.connect.writes import possible_ids, writers
 
 _BY_ID = [name for name, verb in VERBS.items() if verb.is_by_id]
 _UNSAFE = "never called, since it may run a command, fetch, sync or send"
-_UNTRIED = "not called, since it is no candidate for a verb"
+_UNTRIED = "not called, since no experiment had a use for it"
 
 
 class Told(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from mgate.mappings.connect import words
 from mgate.mappings.connect.operations import Operation
@@ -26,8 +26,9 @@ class Api(NamedTuple):
     key_header: dict[str, str]
 
 
-def api_of(document: Json) -> Api:
-    info, base = document.get("info") or {}, _base(document)
+def api_of(document: Json, served_at: str) -> Api:
+    """A relative address in the description starts from the path at which that is served."""
+    info, base = document.get("info") or {}, urljoin(served_at, _base(document) or "/")
     operations = _operations(document, f"/{urlsplit(base).path.strip('/')}".rstrip("/"))
     name, version = str(info.get("title") or "openapi"), str(info.get("version") or "unknown")
     return Api(name, version, base, operations, _key_header(document))

@@ -25,6 +25,8 @@ class Operation:
     schema: Json
     request: Callable[[Json], Json]
     fixed: dict[Place, Any] = field(default_factory=dict)
+    #: The server marks it as one that reaches beyond the server.
+    is_outward: bool = False
 
     @property
     def slots(self) -> list[Slot]:
@@ -44,7 +46,8 @@ class Operation:
 
     @property
     def is_unsafe(self) -> bool:
-        return words.is_unsafe(self.words, self.description, [slot.name for slot in self.slots if slot.required])
+        required = [slot.name for slot in self.slots if slot.required]
+        return self.is_outward or words.is_unsafe(self.words, self.description, required)
 
     def says(self, action: frozenset[str]) -> bool:
         return not action.isdisjoint(self.words)
@@ -73,6 +76,7 @@ def of_tools(tools: dict[str, Json]) -> list[Operation]:
     # The first words of most tools are the server's name.
     shared = [start for start, count in counts.items() if count > max(1, len(tools) / 2)]
     prefixes = {word for start in shared if words.ACTIONS.isdisjoint(start) for word in start}
+    outward = {name for name, tool in tools.items() if (tool.get("annotations") or {}).get("openWorldHint")}
     operations = []
     for name, tool in tools.items():
         given = tool.get("inputSchema") or {}
@@ -86,6 +90,8 @@ def of_tools(tools: dict[str, Json]) -> list[Operation]:
             description,
             with_examples(schema, description),
             _tool_call(name),
+            # The hint is true by default, so where every tool has it, it tells nothing.
+            is_outward=name in outward and len(outward) < len(tools),
         )
         switch = next((slot for slot in whole.slots if slot.name in _SWITCHES and slot.schema.get("enum")), None)
         if switch and not whole.says(words.ACTIONS):

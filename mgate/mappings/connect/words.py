@@ -46,7 +46,9 @@ OTHER = _set(
     "relation relationship link edge tag session checkpoint task todo issue config setting stat status schema "
     "template snapshot history cache index key token feedback log rule skill health"
 )
-USER = _set("user owner tenant customer account")
+USER = _set("user username userid owner tenant customer account")
+#: What may stand beside such a word in the name of a parameter that is the user.
+OF_USER = _set("id name key x uuid handle email end external current for")
 SCOPE = _set("project namespace workspace collection agent scope space session run channel app group bank profile")
 #: Beside a scope, what else may keep one user's memories apart.
 SHELF = _set("category topic folder domain ns")
@@ -86,22 +88,33 @@ PLAIN_VALUES = _list("json replace note fact general memory semantic user other"
 _UNSAFE = _set(
     "exec execute run shell command cmd bash terminal eval script sql spawn fetch download url web crawl scrape sync "
     "push pull send email mail notify publish upload share deploy install git import webhook cloud remote "
-    "backup restore migrate"
+    "backup restore migrate http cypher python slack sms tweet"
 )
-_UNSAFE_PARAMETERS = _set("url uri command cmd script sql webhook recipient endpoint host")
+_UNSAFE_PARAMETERS = _set("url uri link command cmd script sql cypher webhook recipient endpoint host")
 _SAYS_UNSAFE = re.compile(
-    r"\b(runs?|execut\w+) (\w+ ){0,3}(command|script|program|code)|\bshell\b"
-    r"|\b(sends?|e-?mails?|syncs?|uploads?|downloads?|publish(es)?|synchroni[sz]es?)\b"
-    r"|\bfetch\w* [^.]*\b(url|web|remote|internet)|\b(the web|the internet|cloud)\b",
+    r"\b(runs?|execut\w+|evaluat\w+) ([\w-]+ ){0,3}(command|script|program|code|sql|cypher|python|javascript)"
+    r"|\b(sends?|e-?mails?|syncs?|uploads?|downloads?|publish(es)?|synchroni[sz]es?|spawns?)\b|^posts?\b"
+    r"|\bfetch\w* [^.]*\b(url|web|remote|internet)"
+    r"|\b(shell|terminal|subprocess|the web|web ?(site|page)s?|the internet|online|cloud)\b",
     re.I,
+)
+# Later sentences often tell of other tools, or of what the caller should send. These tell what this one does.
+_SAYS_IT_ALSO = re.compile(
+    r"(^|[.!?]\s+|\b(it|also|then|automatically) )"
+    r"(sends|e-?mails|syncs|synchroni[sz]es|uploads|publishes|posts|pushes|executes)\b"
+    r"|\b(is|are) (also|then|automatically) (sent|e-?mailed|synced|uploaded|published|posted|pushed|executed)\b",
+    re.I | re.M,
 )
 
 
 def is_unsafe(name: list[str], description: str, required: list[str]) -> bool:
-    """Whether a tool may run a command, fetch, sync or send. Its first sentence says what it does."""
+    """Whether a tool may run a command, fetch, sync or send."""
     opening = re.split(r"(?<=[.!?])\s|\n\n", description.strip())[0]
     needs_one = any(_UNSAFE_PARAMETERS.intersection(words_of(each)[-1:]) for each in required)
-    return bool(_UNSAFE.intersection(name) or _SAYS_UNSAFE.search(opening)) or needs_one
+    return (
+        bool(_UNSAFE.intersection(name) or _SAYS_UNSAFE.search(opening) or _SAYS_IT_ALSO.search(description))
+        or needs_one
+    )
 
 
 def rank(name: str, likely: tuple[str, ...]) -> int | None:

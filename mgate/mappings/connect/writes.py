@@ -29,13 +29,16 @@ def writes(bench: Bench, operation: Operation) -> Iterator[Use]:
     texts = [slot for slot in bench.free_slots(bench.use(operation, {})) if slot.takes_text]
     texts = [slot for slot in texts if not slot.word.endswith("id")]
     unnamed = [slot for slot in texts if slot.required and not re.search("path|file|dir|folder", slot.word)]
+    # An optional name is given if a delete asks for it. To pass an id would ask for an update.
+    deletes = (each for each in bench.candidates(words.ERASE) if each.subject <= operation.subject | words.MEMORY)
+    handles = {slot.word for each in deletes for slot in each.slots if slot.required and not slot.word.endswith("id")}
     for text in (operation.likely(words.TEXT, [slot for slot in texts if slot.may_be_the_text]) or unnamed)[:2]:
         use = bench.use(operation, {text.place: "{text}"})
         for slot in bench.free_slots(use):
             is_beside = slot.place[:-1] == text.place[:-1]
             if slot.word == "role" and is_beside:
                 use.chosen[slot.place] = "{role}"
-            elif (slot.required or (is_beside and slot.is_due)) and _is_title(slot):
+            elif (slot.required or (is_beside and slot.is_due) or slot.word in handles) and _is_title(slot):
                 use.chosen[slot.place] = _title(slot)
         yield use
 
