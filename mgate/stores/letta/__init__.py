@@ -192,9 +192,6 @@ class LettaAdapter(MemoryAdapter):
             raise NotImplementedError(f"Letta's API does not list every row; set {database.URI}")
         return self._database.rows(list(self._agent_ids), self._dimensions)
 
-    def model_reply(self, request: dict[str, Any], facts: list[str]) -> str:
-        return "Noted."
-
     def cleanup(self) -> None:
         """Remove all that the run made. The server may still be at a request whose sender was killed, so look twice."""
         if not list(self._names):
