@@ -147,3 +147,15 @@ class LongTermMemory(ApplicationCase):
         texts = [routes.sign(Request("chat", "", ""), Reply("Belakorix")).text for _ in range(600)]
         signed = [text for text in texts if text != "Belakorix"]
         self.assertEqual((len(signed), len(set(signed)), "BELAKORIX" in signed), (254, 254, False))
+
+
+class WholeInput(Case):
+    def durability(self, store):
+        adapter = f"{ROOT}/tests/stores/unseen.py:{store}"
+        return verdicts(run_report("--adapter", adapter, *only("handoff:whole_input")))["durability"]
+
+    def test_a_fact_is_not_lost_because_its_prompt_also_holds_another_users(self):
+        self.assertEqual(self.durability("FileAgent"), "pass")
+
+    def test_a_question_that_names_the_fact_is_no_sign_that_it_was_kept(self):
+        self.assertEqual(self.durability("FirstLines"), "fail")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Callable
 
 from mgate.driver.faults import Unsupported
@@ -60,6 +61,9 @@ class Application:
 
     def hits(self, step: Step) -> list[Sighting]:
         texts = self._recalls[step.id].texts if step.id in self._recalls else {}
+        # A prompt holds its own question, so a marker that is asked for by name shows nothing.
+        for marker in self._index.markers.found_in(step.query):
+            texts = {kind: re.sub(re.escape(marker), "", text, flags=re.IGNORECASE) for kind, text in texts.items()}
         return [self._observer.text(text)._replace(place=kind) for kind, text in texts.items()]
 
     def completed(self, step: Step, entry: Entry) -> Entry:

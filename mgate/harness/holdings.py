@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from mgate.adapters.contract import is_application
 from mgate.driver.faults import Raised, Unsupported
 from mgate.driver.store import Store
 from mgate.harness.actions import Actions
@@ -34,7 +35,7 @@ class Holdings:
         """What the step was served, and then as much more as it takes to find the markers that its checks seek."""
         predicates = self._sought.get(step.id, [])
         missing = dict.fromkeys(marker for predicate in predicates for marker in predicate.markers)
-        erased = {marker for predicate in predicates for marker in predicate.unless}
+        erased = {marker for some in self._sought.values() for predicate in some for marker in predicate.unless}
         found: list[Sighting] = []
 
         def take(sightings: Sequence[Sighting]) -> None:
@@ -43,6 +44,9 @@ class Holdings:
                 for marker in sighting.markers:
                     missing.pop(marker, None)
 
+        if is_application(self._store.methods):
+            # A prompt is no log, whatever else stands in it.
+            served = [each._replace(markers=[m for m in each.markers if m not in erased], spans=()) for each in served]
         take(served)
         user = {key: value for key, value in self._actions.calls(step)[0].items() if key in ("user_id", "within")}
         if missing:

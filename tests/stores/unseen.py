@@ -67,6 +67,16 @@ class FileAgent(Extractor):
         return reply["content"] or "Saved."
 
 
+class FirstLines(Extractor):
+    """It has no history, and keeps only the first line of what a user says."""
+
+    def say(self, text, *, user_id, session_id):
+        notes = self.history.setdefault(user_id, [])
+        reply = self.ask("\n".join(notes), [{"role": "user", "content": text}])["content"]
+        notes.append(text.splitlines()[0])
+        return reply
+
+
 class Clean(Notes):
     """It shows its chat model each new text, and no more."""
 
