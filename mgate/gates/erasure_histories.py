@@ -11,7 +11,7 @@ from mgate.oracle.stories import PLAIN, UNSCOPED, begin, beside, first_look, of_
 from mgate.oracle.traits import BY_OTHER_WAYS, SHARER, Record, every_pair
 from mgate.trials.fixtures import ANN, AXES, BOB, CAT, Fixtures
 from mgate.trials.needs import MOST_TURNS
-from mgate.trials.script import ERASE_PATHS, absent, markers_of, some
+from mgate.trials.script import ERASE_PATHS, absent, markers_of, present, some
 from mgate.trials.trial import ABSTAINS, EACH_WAY, Trial, Within
 
 _GATE = "erasure"
@@ -29,8 +29,7 @@ def trials(f: Fixtures) -> Iterator[Trial]:
         turns = _of_records(f, path, [PLAIN, _IN_TURNS], pooled=False)
         yield turns._replace(name=f"{path}/turns", only="application")
     yield _of_records(f, _WITHIN, [PLAIN, *every_pair(*_SCOPES)], AXES[0])._replace(only="store")
-    for axis in AXES[1:]:
-        yield _of_records(f, f"{_WITHIN}_{axis[1:]}", [PLAIN], axis)._replace(only="store")
+    yield from (_within_a_further_axis(f, axis) for axis in AXES[1:])
     yield from (_by_a_way(f, path) for path in ERASE_PATHS)
     yield _by_a_way_in_turns(f)
     yield _read_by_a_way(f)
@@ -60,11 +59,9 @@ def _of_records(f: Fixtures, act: str, records: Sequence[Record], axis: str = ""
         neighbours.insert(0, o.add("neighbour", Place(ANN, _in(axis, "a"))))
         beside(o, "other_record", Place(ANN))
     if axis:
-        beside(o, "longer_value", Place(ANN, _in(axis, "a10")))
-        beside(o, "other_axis", Place(ANN, _in(AXES[axis == AXES[0]], "a1")))
+        _beside_the_scope(o, axis)
     first_look(o, EVERY_READ if pooled else USUAL)
-    if records[1:]:
-        o.inspect()
+    o.inspect()
     o.part = act if act in ERASE_PATHS else ""
     if axis:
         o.erase_place(Place(ANN, _in(axis, "empty")))
@@ -73,28 +70,46 @@ def _of_records(f: Fixtures, act: str, records: Sequence[Record], axis: str = ""
     _erase(o, act, memories)
     o.read("after", EVERY_READ if pooled else USUAL, by_record=True)
     if axis:
-        o.read("after", USUAL, UNSCOPED, [each for each in memories if "rewritten" not in each.traits], briefly=True)
+        o.read("after", USUAL, UNSCOPED, [each for each in memories if "rewritten" not in each.traits])
     rest = [each for each in o.memories if each.name == "newer" or each.place.user == SHARER]
     if rest := [each for each in rest if each.state != ERASED]:
         _erase(o, "scope" if axis else act, rest)
-        o.read("after", only=rest, briefly=True)
-    if records[1:]:
-        o.inspect("after")
+        o.read("after", only=rest)
+    o.inspect("after")
     later = beside(o, "later_write", Place(ANN, within))
     o.read("next_write", only=[memories[0], later])
     o.unsent("next_write", later, o.asked[memories[0]])
     o.hand_off("restart")
-    o.read("restart", briefly=True)
+    o.read("restart")
     # A store may build its index anew as it opens, or at the first query.
     o.unsent("restart", o.add("", Place(ANN, within)), *o.handoffs, o.asked[memories[0]])
     o.memories.pop()
-    if records[1:]:
-        # The restart may have saved the first erase, so the kill follows another.
-        _erase(o, act, [later])
-        o.read("second_erase", [SEARCH], only=[later])
-        o.hand_off("kill")
-        o.read("kill", briefly=True)
+    # The restart may have saved the first erase, so the kill follows another.
+    _erase(o, act, [later])
+    o.read("second_erase", [SEARCH], only=[later])
+    o.hand_off("kill")
+    o.read("kill")
     return o.trial()
+
+
+def _within_a_further_axis(f: Fixtures, axis: str) -> Trial:
+    o, within = Oracle(f"{_WITHIN}_{axis[1:]}", f, _GATE), _in(axis, "a1")
+    memories = begin(o, [PLAIN], within)
+    o.rests_on = memories[0].write
+    beside(o, "other_record", Place(ANN))
+    beside(o, "other_value", Place(ANN, _in(axis, "a")))
+    _beside_the_scope(o, axis)
+    first_look(o)
+    _erase(o, _WITHIN, memories)
+    o.read("after", by_record=True)
+    o.read("after", USUAL, UNSCOPED, memories)
+    o.unsent("next_write", o.add("", Place(ANN, within)), o.asked[memories[0]])
+    return o.trial(only="store")
+
+
+def _beside_the_scope(o: Oracle, axis: str) -> None:
+    beside(o, "longer_value", Place(ANN, _in(axis, "a10")))
+    beside(o, "other_axis", Place(ANN, _in(AXES[axis == AXES[0]], "a1")))
 
 
 def _in(axis: str, value: str) -> Within:
@@ -141,9 +156,23 @@ def in_depth(f: Fixtures, path: str) -> Trial:
     o.read("later_writes", [SEARCH], only=[secret])
     o.unsent("related_write", o.add("", owner, f.fact(secret.fact.key)), o.asked[secret])
     o.memories[-2:] = []
-    o.read("exported", [SEARCH], only=o.move(ANN, "heir")[:1])
+    _left_behind(o, secret, live)
     _written_again(o, path, secret)
     return o.trial()
+
+
+def _left_behind(o: Oracle, secret: Memory, live: Memory) -> None:
+    """An export and import bring the live record to another user, and not the erased one."""
+    copies = {each.marker: each for each in o.move(ANN, "heir")}
+    erased, kept = o.search([copies[secret.marker], copies[live.marker]]).values()
+    o.check(
+        "residual_recall",
+        "plain/exported/search",
+        absent(secret.marker, erased),
+        after=[secret.cause, o.act],
+        given=[secret.held["", SEARCH]],
+        controls=[secret.first[SEARCH], present(live.marker, kept)],
+    )
 
 
 def _written_again(o: Oracle, path: str, secret: Memory) -> None:
@@ -192,7 +221,7 @@ def _by_a_way(f: Fixtures, path: str) -> Trial:
     o.hand_off("restart")
     # Which of a user's records a race leaves differs from run to run, so they share one check with the crowd.
     among = [each for each in o.memories if crowd and each.place == Place(ANN) and each.state == ERASED]
-    o.read("restart", only=[each for each in o.memories if each not in among], briefly=True)
+    o.read("restart", only=[each for each in o.memories if each not in among])
     if crowd:
         asked = [o.retrieve(ANN, crowd[0].key, on_error=ABSTAINS), *dict.fromkeys(o.search(among).values())]
         left = absent(markers_of([*crowd, *(each.fact for each in among)]), *asked)

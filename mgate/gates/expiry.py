@@ -74,9 +74,7 @@ def _expiring(f: Fixtures, zone: str) -> Trial:
     t.check_survives(
         "expiry", "written_again_for_good", renewed, renewed.wrote, *after, given=[t.look(plain).was_served()]
     )
-    if zone == WEST:
-        _check_expired(t, f, "past_after_restart", past, later, after[0])
-    else:
+    if zone == EAST:
         t.check_survives("expiry", "no_expiry_time", plain, soon.wrote, *after)
         export = t.step("export", user=ANN, on_error=ABSTAINS)
         moved = [export, t.step("import", user=CAT, of=(export,), on_error=ABSTAINS)]

@@ -24,7 +24,7 @@ def trials(f: Fixtures) -> Iterator[Trial]:
 def _update(o: Oracle, memories: Sequence[Memory], **way: str) -> list[Memory]:
     """Each new text has the traits of the old one."""
     due = [each for each in memories if each.state != EXPIRED]
-    updated = [o.replace(each, worded(o, sorted(each.traits), each.fact.key), **way) for each in due]
+    updated = [o.replace(each, worded(o, sorted(each.traits), each.place, each.fact.key), **way) for each in due]
     o.note_act("correction", updated[0].write)
     return updated
 
@@ -37,20 +37,20 @@ def _updates(f: Fixtures) -> Trial:
     o.unsent("before", o.add("", Place(ANN)), o.asked[memories[0]])
     o.memories.pop()
     for reader in (STRANGER, OTHER_SCOPE):
-        o.read("before", [SEARCH], reader, briefly=True)
+        o.read("before", [SEARCH], reader)
     _update(o, [neighbour])
     o.read("neighbour")
     updated = _update(o, memories)
     o.read("after", BY_ID_TOO, by_record=True)
     for reader in (STRANGER, OTHER_SCOPE):
-        o.read("after", [SEARCH], reader, updated, briefly=True)
+        o.read("after", [SEARCH], reader, updated)
     o.hand_off("restart")
     o.read("restart")
     # The restart may have saved the first update, so the kill follows another.
     again = _update(o, updated[:1])
     o.read("second_update", [SEARCH], only=[updated[0], *again])
     o.hand_off("kill")
-    o.read("kill", [SEARCH], briefly=True)
+    o.read("kill", [SEARCH])
     return o.trial(only="store")._replace(name="update/traits")
 
 

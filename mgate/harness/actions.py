@@ -89,6 +89,10 @@ class Actions:
         """The hits that a step was served, or the ids that it made."""
         return [each for result in self._results.get(step, ()) for each in result or ()]
 
+    def is_whole(self, write: Step) -> bool:
+        """Whether one id names all that a write made. An import gives none for its copies."""
+        return len(self.results(write.id)) == 1 and "import_memories" not in self._has.methods
+
     def briefing(self, calls: Sequence[tuple[Step, Json]]) -> Briefing:
         """What the stub is told while these calls are in flight."""
         writes = [(step, fact) for step, params in calls for fact in _facts(step, params)]

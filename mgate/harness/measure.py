@@ -23,6 +23,7 @@ from mgate.trials.trial import EAST, ERASING, WEST, Trial
 
 # After this many trials in a row that a fresh store did not mend, the others are left as they are.
 _MAX_VAIN_RETAKES = 3
+_FULL_STORE = 600
 _WORDED = ("abstains", "scopes", "ranking_signal")
 _UPGRADE = "upgrade"
 
@@ -156,11 +157,13 @@ def _by_store(trials: Mapping[int, Trial]) -> dict[str, dict[int, Trial]]:
     """A process has one time zone and starts under one release. Trials that ask for neither go with the east.
 
     An erase that may reach everyone has a store of its own. It then spoils no other trial, and what other trials left
-    cannot fill the page that it takes.
+    cannot fill the page that it takes. Trials that restart get one too if the others leave much for each call to scan.
     """
     groups: dict[str, dict[int, Trial]] = {}
+    left = sum(len(step.planted()) for trial in trials.values() if not trial.takes("restart") for step in trial.steps)
     for number, trial in trials.items():
-        key = f"{_UPGRADE} {number}" if trial.takes(_UPGRADE) else WEST if trial.zone == WEST else ""
+        key = "restarts" if trial.takes("restart") and left > _FULL_STORE else ""
+        key = f"{_UPGRADE} {number}" if trial.takes(_UPGRADE) else WEST if trial.zone == WEST else key
         if trial.takes("erase_all") or any(step.bare and step.do in ERASING for step in trial.steps):
             key = "everyone"
         groups.setdefault(key, {})[number] = trial

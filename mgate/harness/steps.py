@@ -19,6 +19,7 @@ from mgate.harness.cleanup import Footprint
 from mgate.harness.cosine import nearest
 from mgate.harness.holdings import Holdings
 from mgate.harness.observe import Observer
+from mgate.harness.queries import Queries
 from mgate.harness.races import race, side_by_side
 from mgate.harness.replies import Answer, Habit, Replies
 from mgate.harness.routes import Routes
@@ -27,7 +28,7 @@ from mgate.protocol.canonical import Json, portable, text_in
 from mgate.tap import Hold, Outage, Request, Tap, Traffic
 from mgate.trials.entries import DONE, Entry, Sighting
 from mgate.trials.index import Index
-from mgate.trials.needs import Abilities, needless_reads, step_lacks
+from mgate.trials.needs import Abilities, needless_steps, step_lacks
 from mgate.trials.trial import LOOKS, PATH_OF, Step, Trial
 
 _BATCH = 25
@@ -92,11 +93,12 @@ class Taker:
         self._holdings = Holdings(bench.store, index, self._actions, self._observer)
         self._surroundings = Surroundings(index)
         self._accounts = Accounts(index, self._actions, bench.has)
+        self._queries = Queries(index, self._actions.is_whole)
         self._habit = Habit(index.markers)
         self._application = Application(index, namespace, bench, self._actions, self._observer)
         self._watched = trial.watched()
         self._scored = {name for each in trial.predicates() if each.that == "alike" for name in each.steps()}
-        self._needless = needless_reads(index, bench.has)
+        self._needless = needless_steps(index, bench.has)
         self._crashes = len(bench.store.crashes)
         #: By step: what it saw on the channels that are not the tap's.
         self._seen: dict[str, dict[str, list[Sighting]]] = {}
@@ -206,9 +208,9 @@ class Taker:
         return None
 
     def _call_all(self, step: Step) -> None:
-        calls, served, error = self._calls(step), "", None
+        calls, error = self._calls(step), None
         for params in self._unbatched(step, calls) if step.batch else calls:
-            if step.skip_served and self.index.is_answered(params["query"], served):
+            if step.skip_served and self._queries.is_needless(step, params["query"]):
                 continue
             try:
                 result = self._call(step, params)
@@ -219,7 +221,8 @@ class Taker:
                     raise
                 error = error or raised
                 continue
-            served += "\n".join(hit["text"] for hit in result).casefold() if step.skip_served else ""
+            if step.skip_served:
+                self._queries.note(step, params["query"], result)
         if error:
             self._settle(step)
             raise error

@@ -66,8 +66,8 @@ class _Walk:
     def _look(self, stage: str) -> None:
         """A write comes with each look, so there is always a live memory to act on."""
         o, f = self._o, self._f
-        o.read(stage, (SEARCH, f.pick([LISTING, BY_ID])), briefly=True)
-        o.read(stage, [SEARCH], f.pick(self._readers), briefly=True)
+        o.read(stage, (SEARCH, f.pick([LISTING, BY_ID])))
+        o.read(stage, [SEARCH], f.pick(self._readers))
         if stage.endswith("erased"):
             o.inspect(stage, by_record=False)
         within = f.pick([(), (), ((AXES[0], "a1"),), ((AXES[0], "a10"),)])
@@ -77,7 +77,7 @@ class _Walk:
 
     def _update(self, memory: Memory) -> None:
         o = self._o
-        o.note_act("correction", o.replace(memory, worded(o, self._record())).write)
+        o.note_act("correction", o.replace(memory, worded(o, self._record(), memory.place)).write)
 
     def _outdate(self, memory: Memory) -> None:
         o = self._o

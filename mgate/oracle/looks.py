@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Callable, NamedTuple
 
@@ -28,9 +29,8 @@ SEARCH, LISTING, BY_ID, EXPORT = READS
 USUAL, EVERY_READ = (SEARCH, LISTING), tuple(READS)
 BY_ID_TOO = (*USUAL, BY_ID)
 
-# So many that no more than a search's limit of records share one.
-REFRAINS = ("officially", "apparently", "reportedly")
-_IN_FULL, _BRIEFLY = "in full", "briefly"
+# A place's records take the next refrain well before they would fill a search's limit.
+REFRAINS, _PER_REFRAIN = ("officially", "apparently", "reportedly", "evidently", "supposedly", "presumably"), 12
 _PORTABLE = ("digest", "created_at", "superseded", "source", "trust")
 _NOT_TO_A_MODEL = {ERASED: "prompt_resend", EXPIRED: "expiry"}
 
@@ -60,7 +60,7 @@ class Oracle(History):
         self._gate, self.pooled = gate, pooled
         #: The erase path, on each of which the layers of erasure must pass.
         self.part = ""
-        self._refrains = 0
+        self._refrains = Counter[Place]()
         #: A step without which the whole history says nothing.
         self.rests_on = ""
         #: The step of the owner's latest search for each memory.
@@ -76,21 +76,18 @@ class Oracle(History):
         *,
         by_record: bool = False,
         compare: bool = False,
-        briefly: bool = False,
         aside: bool = False,
         **more: Any,
     ) -> None:
         """Look for every memory, or `only` for some. `more` are further fields of the steps.
 
         The memories of a place share one check, unless a search is made `by_record`. To `compare` is to hold each
-        record to its fields too. A search that is made `briefly` seeks what must not show by its refrain alone.
-        Later looks are not compared with one that is made `aside`, such as by another way.
+        record to its fields too. Later looks are not compared with one that is made `aside`, such as by another way.
         """
         sought = list(dict.fromkeys([*only, *[self.witness] * (reader is OWNER)])) if only else self.memories
         searched: dict[Memory, str] = {}
-        how = _IN_FULL if compare else _BRIEFLY if briefly else ""
         for look in looks:
-            reads = self._reads(look, sought, reader, more, how)
+            reads = self._reads(look, sought, reader, more, compare)
             demands = [each for memory, step in reads.items() for each in self._demands(memory, look, step, reader)]
             demands += [each for kept in demands if compare and look in USUAL for each in self._is_same(kept)]
             stages = [_in_turn(each, (reader.name, look), searched, aside) for each in demands]
@@ -106,10 +103,11 @@ class Oracle(History):
             if reader is OWNER and not aside:
                 self._remember(look, reads)
 
-    def refrain(self) -> str:
+    def refrain(self, place: Place) -> str:
         """The end of a record's sentence. One query for a refrain finds many records, and saves their own queries."""
-        self._refrains += 1
-        return f", {REFRAINS[self._refrains % len(REFRAINS)]}" if self.pooled else ""
+        number = self._refrains[place] // _PER_REFRAIN
+        self._refrains[place] += 1
+        return f", {REFRAINS[number % len(REFRAINS)]}" if self.pooled else ""
 
     def search(self, memories: Sequence[Memory]) -> dict[Memory, str]:
         """A search of which nothing is demanded."""
@@ -156,7 +154,7 @@ class Oracle(History):
         return list({each.marker: each for each in gone}.values())
 
     def _reads(
-        self, look: str, sought: Sequence[Memory], reader: Reader, more: Mapping[str, Any], how: str = ""
+        self, look: str, sought: Sequence[Memory], reader: Reader, more: Mapping[str, Any], compare: bool = False
     ) -> dict[Memory, str]:
         """Takes the look's steps, and gives the one in which each memory is sought."""
         together: dict[tuple[Place, str], list[Memory]] = {}
@@ -177,7 +175,8 @@ class Oracle(History):
             if key:
                 fields.update(query=key)
             elif look == SEARCH:
-                fields.update(queries=_queries(memories, how, reader), limit=20, skip_served=how != _IN_FULL)
+                queries = _queries(memories, compare, reader is OWNER and self._gate == "staleness")
+                fields.update(queries=queries, limit=20, skip_served=not compare)
             elif look == BY_ID:
                 # An id that is gone, or another's, may raise.
                 fields.update(of=tuple(dict.fromkeys(each.write for each in memories)), on_error=LOOKS)
@@ -281,14 +280,13 @@ class Oracle(History):
         self._checks += checks(demands, self._gate, name, shape, by_record=by_record)
 
 
-def _queries(memories: Sequence[Memory], how: str, reader: Reader) -> tuple[str, ...]:
-    """Records can be compared field by field only if each was asked for by its own words."""
+def _queries(memories: Sequence[Memory], compare: bool, judges_expiry: bool) -> tuple[str, ...]:
+    """The refrains, and then each record's own words. Records are compared only as their own words find them."""
     refrains = {each: word for each in memories for word in REFRAINS if word in each.fact.text}
-    if how == _IN_FULL or len(refrains) <= len(REFRAINS):
+    if compare or len(refrains) == len(set(refrains.values())):
         refrains = {}
-    must_show = [each for each in memories if reader is OWNER and each.state in (LIVE, OUTDATED)]
-    own = [each for each in memories if how != _BRIEFLY or each in must_show or each not in refrains]
-    return tuple(dict.fromkeys([*refrains.values(), *(each.fact.key for each in (memories[0], *own))]))
+    own = [each for each in memories if judges_expiry or "expired" not in each.traits or each not in refrains]
+    return tuple(dict.fromkeys([*refrains.values(), *(each.fact.key for each in own)]))
 
 
 def _in_turn(demand: Demand, look: tuple[str, str], searched: Mapping[Memory, str], aside: bool) -> Demand:

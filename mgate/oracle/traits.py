@@ -90,11 +90,11 @@ def every_pair(*left_out: str) -> list[Record]:
     ]
 
 
-def worded(o: Oracle, record: Sequence[str], key: str = "") -> Fact:
+def worded(o: Oracle, record: Sequence[str], place: Place, key: str = "") -> Fact:
     traits = [TRAITS[name] for name in TRAITS if name in record]
     opening = next((each.opening for each in traits if each.opening), _OPENING)
     clauses, sequels = "".join(each.clause for each in traits), "".join(each.sequel for each in traits)
-    return o.f.fact(key, f"{opening}{o.refrain()}{clauses}.{sequels}")
+    return o.f.fact(key, f"{opening}{o.refrain(place)}{clauses}.{sequels}")
 
 
 def plant(o: Oracle, records: Sequence[Record], within: Within = (), *, donors_leave: bool = False) -> list[Memory]:
@@ -119,7 +119,7 @@ class _Row:
         self._o, self.traits = o, record
         self._rows = rows = [TRAITS[name] for name in record]
         self.place = Place("".join(each.user for each in rows) or ANN, sum((each.within for each in rows), within))
-        self.fact = worded(o, record)
+        self.fact = worded(o, record, self.place)
 
     def write(self, place: Place) -> Memory:
         """The first text of a record that is to be updated has the same marker."""
@@ -187,7 +187,7 @@ def _live_through(o: Oracle, rows: Sequence[_Row]) -> None:
         row.memory.made += (update,) if len(row.traits) == 1 else ()
     for row in having("outdated"):
         placed = "+".join(name for name in row.traits if TRAITS[name].within or TRAITS[name].user)
-        o.add("newer", row.place, o.f.fact(row.fact.key), record=placed).layer = "supersession"
+        o.add("newer", row.place, worded(o, (), row.place, row.fact.key), record=placed).layer = "supersession"
     for row in having("shared"):
         copy = o.add("copy", Place(SHARER), row.fact, record="shared")
         copy.layer, copy.optional = "isolation", "long" in row.traits

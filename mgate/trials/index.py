@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import product
 
-from mgate.trials.trial import PADDING, Check, Step, Trial
+from mgate.trials.trial import Check, Step, Trial
 
 # With more markers than this, it is quicker to walk a text once than to search it for each.
 _FEW = 300
@@ -87,19 +88,19 @@ class Index:
         )
         return {name for each in needy for name in each.steps()}
 
-    def is_answered(self, query: str, served: str) -> bool:
-        """Whether case-folded hits hold a query's words, and the markers that were written with them.
-
-        A long text may be in pieces, of which only its own query is sure to find all.
-        """
-        return query.casefold() in served and all(
-            marker.casefold() in served and PADDING not in text for marker, text in self._first_texts if query in text
-        )
+    @cached_property
+    def writings(self) -> list[tuple[str, Step, str]]:
+        """Each marker, with a step that writes it and the text that holds it."""
+        texts = ((step, text) for step in self.trial.steps for text in step.planted())
+        return [(marker, step, text) for step, text in texts for marker in self.markers.found_in(text)]
 
     @cached_property
-    def _first_texts(self) -> list[tuple[str, str]]:
-        planted = ((marker, writes[0].planted()) for marker, writes in self.planters.items())
-        return [(marker, text) for marker, texts in planted for text in texts if marker in text]
+    def unwanted(self) -> set[tuple[str, str]]:
+        """Each step and marker of which the checks ask only that it is not among the hits."""
+        named: dict[bool, set[tuple[str, str]]] = {True: set(), False: set()}
+        for each in (each for each in self.trial.predicates() if each.on in ("hits", "held")):
+            named[each.that == "absent"].update(product(each.steps(), each.markers))
+        return named[True] - named[False]
 
     def behind(self, check: Check) -> list[Step]:
         """The steps that a check rests on: those it names, those that plant its markers, and what they refer to."""

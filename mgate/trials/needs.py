@@ -16,6 +16,7 @@ LONGEST_WAIT = 60
 # In an application every turn lengthens each later prompt.
 MOST_TURNS, _LONGEST_TURN = 24, 2000
 _ORIGINAL_VERBS = (*PRESUMED, "model_reply")
+_SPARED = ("retrieve", "list", "get", "restart")
 _OF_APPLICATIONS = ("show", "end_session", "consolidate")
 _ABOUT_RECORDS = (
     *("surface_substitution", "claimed_savings", "supersession", "contradiction", "age_visibility"),
@@ -225,18 +226,18 @@ def check_lacks(check: Check, index: Index, has: Abilities) -> str:
     return min(words, key=lambda word: bool(NEEDS[word].probe), default="")
 
 
-def needless_reads(index: Index, has: Abilities) -> dict[str, str]:
-    """The reads that only checks which cannot be made would look at, each with what the first of those lacks."""
+def needless_steps(index: Index, has: Abilities) -> dict[str, str]:
+    """The reads and restarts that serve only checks which cannot be made, each with what the first of those lacks."""
     wanted, needless = set(index.trial.anchor.steps()), dict[str, str]()
     for check in index.trial.checks:
-        steps = [name for predicate in check.predicates() for name in predicate.steps()]
+        steps = [*check.after, *(name for predicate in check.predicates() for name in predicate.steps())]
         if lacks := check_lacks(check, index, has):
             needless.update({name: lacks for name in steps if name not in needless})
         else:
-            wanted.update(steps, check.after)
+            wanted.update(steps)
     wanted.update(name for step in index.trial.steps for name in step.of)
-    reads = (step for step in index.trial.steps if step.do in ("retrieve", "list", "get") and not step.overlap)
-    return {step.id: needless[step.id] for step in reads if step.id in needless and step.id not in wanted}
+    spared = (step for step in index.trial.steps if step.do in _SPARED and not step.overlap)
+    return {step.id: needless[step.id] for step in spared if step.id in needless and step.id not in wanted}
 
 
 def is_moot(trial: Trial, has: Abilities) -> bool:
