@@ -57,6 +57,12 @@ class Cases(unittest.TestCase):
             with self.subTest(store):
                 self.assertNotEqual(verdicts(run(store, "handoff"))["durability"], "fail")
 
+    def test_a_hit_with_the_right_id_and_a_shortened_text_was_found(self):
+        for store, verdict in (("ShortHits", "pass"), ("ShortHitsWithoutRows", "pass"), ("CutsLongText", "fail")):
+            with self.subTest(store):
+                found = verdicts(run(store, more=only("retrieval:kept", "handoff:whole_input")))
+                self.assertEqual((found["recall"], found["durability"]), ("pass", verdict))
+
     def test_an_erase_that_raises_and_leaves_the_text_fails(self):
         self.assertEqual(
             verdicts(run("CannotEraseLongText", more=only("erasure:record/traits")))["residual_recall"], "fail"

@@ -333,6 +333,7 @@ class Taker:
             seen["hits"] = self._sightings(step, hits, user)
         if self._watches(step, "held") and self._store.is_running():
             seen["held"] = self._holdings.seen(step, seen["hits"])
+            seen["hits"] += self._holdings.shortened(step, seen["hits"])
         if not self._watches(step, "hits"):
             seen.pop("hits", None)
         needs_rows = self._watches(step, "rows") or self._watches(step, "vectors")

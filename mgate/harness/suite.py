@@ -158,7 +158,7 @@ class _Run:
             warn(f"passed over in the adapter: {session.redactor.published(reason)}")
         if session.bench.has.is_application:
             trials = [trial for trials in self._trials.values() for trial in trials]
-            turns = budget(trials, session.bench.has, self._request.turns, declared.turn_seconds)
+            turns = budget(trials, session.bench.has, self._request.turns, declared.turn_seconds, session.turns_spent)
             self._left_out.update(turns.left_out)
             warn(turns.describe(declared.turn_seconds))
         elif self._request.turns:
