@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Callable
 
 from mgate.driver.interrupts import Stopped
@@ -51,24 +53,27 @@ class Measurement:
         self._retakes: dict[int, list[Taken]] = {}
         self._outcomes: dict[int, list[Outcome]] = {}
         self._worked = False
-        usual = _by_store(self._trials).get("", {})
-        with Session(shared, gate, time_zone=_time_zone(usual)) as session:
+        self._left_out = left_out
+        self._lock = threading.Lock()
+        with Session(shared, gate, time_zone=_time_zone(_by_store(self._trials).get("", {}))) as session:
             self.has = session.bench.has
             self._trials = dict(enumerate(for_each_way(trials, self.has)))
             groups = _by_store(self._trials)
+            usual = groups.pop("", {})
             #: As a report holds it, with the adapter's own words made fit to publish.
             self.store = self.has.to_json()
             self.store.update(session.redactor.value({key: self.store[key] for key in _WORDED}))
             self.store["ways"] = {verb: session.redactor.value(list(names)) for verb, names in self.has.ways.items()}
             self._setting = Setting(self.has, "embedding" not in shared.target.models)
+            others = [
+                shared.jobs.offer(group.values(), partial(self._on_a_fresh_store, group, self._outcomes))
+                for group in groups.values()
+            ]
             on_open(session)
-            spared = [number for number, trial in self._trials.items() if left_out and trial in left_out]
-            self._taken = [Taken.skipped(number, self._trials[number], "turns") for number in spared]
-            groups = {key: {n: group[n] for n in group if n not in spared} for key, group in groups.items()}
-            self._taken += self._follow(session.take(groups.pop("", {})), self._outcomes)
+            self._taken = self._follow(self._steps(session, usual), self._outcomes)
         self._close(session)
-        for group in groups.values():
-            self._taken += self._on_a_fresh_store(group, self._outcomes)
+        for result in others:
+            self._taken += result()
 
     @property
     def has_failure(self) -> bool:
@@ -112,16 +117,23 @@ class Measurement:
                 self._outcomes[number] = found
 
     def _on_a_fresh_store(self, trials: Mapping[int, Trial], outcomes: dict[int, list[Outcome]]) -> list[Taken]:
-        if all(is_moot(trial, self.has) for trial in trials.values()):
-            return [Taken.skipped(number, trial) for number, trial in trials.items()]
+        if all(self._is_spared(trial) or is_moot(trial, self.has) for trial in trials.values()):
+            return [Taken.skipped(n, trial, "turns" if self._is_spared(trial) else "") for n, trial in trials.items()]
         before = any(trial.takes(_UPGRADE) for trial in trials.values())
         zone = _time_zone(trials, self.has.expiry_step)
         with Session(self._rig, self._gate, time_zone=zone, before=before) as session:
             if before:
                 self._closing["upgraded_from"] = session.redactor.published(session.store.declared.version or "unknown")
-            taken = self._follow(session.take(trials), outcomes)
+            taken = self._follow(self._steps(session, trials), outcomes)
         self._close(session)
         return taken
+
+    def _is_spared(self, trial: Trial) -> bool:
+        return bool(self._left_out) and trial in self._left_out
+
+    def _steps(self, session: Session, trials: Mapping[int, Trial]) -> Iterator[Taken]:
+        yield from (Taken.skipped(n, trial, "turns") for n, trial in trials.items() if self._is_spared(trial))
+        yield from session.take({n: trial for n, trial in trials.items() if not self._is_spared(trial)})
 
     def _follow(self, steps: Iterator[Taken], outcomes: dict[int, list[Outcome]]) -> list[Taken]:
         """Judge each trial as it ends. These outcomes only steer the run: the report is judged from its ledger."""
@@ -134,7 +146,8 @@ class Measurement:
                 continue
             self._setting.learn(runs.pop(each.trial))
             judge = TrialJudge(run, self._setting)
-            self._worked |= not judge.unanchored
+            if not judge.unanchored:
+                self._worked = True
             outcomes[each.trial] = list(map(judge.outcome, run.trial.checks))
             for check, outcome in zip(run.trial.checks, outcomes[each.trial]):
                 if found and outcome.sample:
@@ -145,8 +158,9 @@ class Measurement:
         return taken
 
     def _close(self, session: Session) -> None:
-        self.store_s += session.store.seconds
-        self._closing.update(at=now(), uncleaned=[*self._closing["uncleaned"], *session.uncleaned])
+        with self._lock:
+            self.store_s += session.store.seconds
+            self._closing.update(at=now(), uncleaned=[*self._closing["uncleaned"], *session.uncleaned])
 
 
 def _failing(outcomes: Sequence[Outcome], verdict: str) -> set[str]:

@@ -11,7 +11,7 @@ from mgate.trials.trial import Step
 
 
 class Queries:
-    """Follows one trial's searches. `is_whole` tells whether a write's record can be named without finding its pieces."""
+    """Follows one trial's searches. `is_whole` tells whether a write's record can be named without its pieces."""
 
     def __init__(self, index: Index, is_whole: Callable[[Step], bool]):
         self._index, self._is_whole = index, is_whole

@@ -19,6 +19,7 @@ from mgate.driver.launcher import Launcher
 from mgate.driver.redaction import Redactor
 from mgate.driver.store import Losses, Place, Store
 from mgate.harness.admission import has_consent, is_in_a_file, require_consent, require_no_strangers, shows_rows
+from mgate.harness.jobs import Jobs
 from mgate.harness.learning import Learner
 from mgate.harness.options import Target
 from mgate.harness.runner import Taken, take_trials
@@ -55,6 +56,7 @@ class Rig(NamedTuple):
     #: Numbers the sets of trials that are taken, so that no two have a user in common.
     batches: Iterator[int]
     learner: Learner
+    jobs: Jobs
     #: Set once a store has been searched for other people's memories. A later one may hold what this run left.
     searched: threading.Event
     #: Of `disposable` and `erase_all`, what the adapter offers and that search found too risky to use.
@@ -77,7 +79,19 @@ def rig(target: Target, listener: Listener) -> Iterator[Rig]:
             launcher.warm_up()
             losses = Losses(lambda line: listener.warn(Redactor.of(target).text(line)))
             run_id, batches = os.urandom(8).hex(), itertools.count()
-            yield Rig(target, listener, run_id, launcher, stop, losses, batches, Learner(), threading.Event(), set())
+            yield Rig(
+                target,
+                listener,
+                run_id,
+                launcher,
+                stop,
+                losses,
+                batches,
+                Learner(),
+                Jobs(stop),
+                threading.Event(),
+                set(),
+            )
         finally:
             launcher.close()
             listener.progress("")

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
+from itertools import repeat
+from typing import Callable
 
 from mgate import __version__, gates
 from mgate.driver.built_in import BUILT_IN
@@ -30,10 +32,10 @@ from mgate.trials.codec import to_json
 from mgate.trials.copies import in_rounds
 from mgate.trials.needs import Abilities, is_moot
 from mgate.trials.plan import Plan, for_gate
-from mgate.trials.trial import Trial
+from mgate.trials.trial import Trial, calls
 
 _MODEL_KINDS = ("chat", "embedding")
-_BUILT_IN_JOBS = 3
+_BUILT_IN_JOBS, _MOST_JOBS = 3, 8
 _FOR_DOCTOR = ("connections", "remarks")
 
 
@@ -87,17 +89,6 @@ def _plan(request: Request, upgrade: bool) -> tuple[Plan, dict[str, list[Trial]]
     return plan, {gate.name: [*gates.planned_trials(gate, plan), *own.get(gate.name, ())] for gate in chosen}
 
 
-def _calls(trials: Iterable[Trial], *kinds: str) -> int:
-    """At most how many calls the steps make: those of these kinds, or all."""
-    steps = (step for trial in trials for step in trial.steps if not kinds or step.do in kinds)
-    return sum(len(step.texts or step.queries) or 1 for step in steps)
-
-
-def _length(trials: Sequence[Trial]) -> tuple[int, int]:
-    """By which gates are started longest first. Waits and new processes outweigh calls."""
-    return _calls(trials, "wait", "kill"), _calls(trials)
-
-
 class _Run:
     def __init__(self, target: Target, request: Request):
         self._started = time.perf_counter()
@@ -108,8 +99,6 @@ class _Run:
         self._readings: list[Reading] = list(request.claims)
         self._subject: Json = {}
         self._run_id = ""
-        # The claims gate alone still opens the store, to learn its version and its claims.
-        self._waiting = list(self._trials) or ["claims"]
         self._left_out: set[Trial] = set()
         self._helpers: list[threading.Thread] = []
         self._errors: list[BaseException] = []
@@ -120,7 +109,10 @@ class _Run:
 
     def measure(self, shared: Rig) -> None:
         self._run_id = shared.run_id
-        self._take_gates(shared)
+        # The claims gate alone still opens the store, to learn its version and its claims.
+        first, *others = self._trials or ["claims"]
+        offered = [shared.jobs.offer(self._trials[name], partial(self._take_gate, shared, name)) for name in others]
+        self._work(shared, [partial(self._take_gate, shared, first), *offered])
         for helper in self._helpers:
             helper.join()
         if shared.learner.shapes:
@@ -128,21 +120,21 @@ class _Run:
         if self._errors:
             raise next((error for error in self._errors if not isinstance(error, Stopped)), self._errors[0])
 
-    def _take_gates(self, shared: Rig) -> None:
+    def _work(self, shared: Rig, pieces: Iterable[Callable[[], object]]) -> None:
+        """Do the pieces in turn, until one says that no work is left."""
         try:
-            while not shared.stop.requests:
-                try:
-                    name = self._waiting.pop(0)
-                except IndexError:
+            for piece in pieces:
+                if shared.stop.requests or piece() is False:
                     return
-                trials = self._trials.get(name, ())
-                measured = Measurement(shared, name, trials, partial(self._meet, shared), self._left_out)
-                self._measured[name] = measured
-                if not (self._left_out or self._request.turns):
-                    measured.retake()
         except BaseException as error:
             self._errors.append(error)
             shared.stop.request()
+
+    def _take_gate(self, shared: Rig, name: str) -> None:
+        measured = Measurement(shared, name, self._trials.get(name, ()), partial(self._meet, shared), self._left_out)
+        self._measured[name] = measured
+        if not (self._left_out or self._request.turns):
+            measured.retake()
 
     def _meet(self, shared: Rig, session: Session) -> None:
         """The first store to open says what is under test, and whether gates may run side by side."""
@@ -174,17 +166,15 @@ class _Run:
                 "--disposable nor --tap-port"
             )
         elif jobs > 1:
-            self._waiting.sort(key=lambda name: _length(self._trials.get(name, ())), reverse=True)
-            self._helpers = [
-                threading.Thread(target=self._take_gates, args=(shared,)) for _ in self._waiting[: jobs - 1]
-            ]
+            taking = (shared, repeat(shared.jobs.take_longest))
+            self._helpers = [threading.Thread(target=self._work, args=taking) for _ in range(min(jobs, _MOST_JOBS) - 1)]
             for helper in self._helpers:
                 helper.start()
 
     def _cost(self, has: Abilities) -> str:
         due = [trial for trials in self._trials.values() for trial in trials if not is_moot(trial, has)]
-        adds, searches = _calls(due, "add"), _calls(due, "retrieve")
-        cost = f"this run makes up to about {adds:,} adds, {searches:,} searches and {_calls(due) - adds - searches:,}"
+        adds, searches = calls(due, "add"), calls(due, "retrieve")
+        cost = f"this run makes up to about {adds:,} adds, {searches:,} searches and {calls(due) - adds - searches:,}"
         return f"{cost} other calls, each of which may ask a model; --quick or --gate makes fewer"
 
     def conclude(self, *, interrupted: bool = False) -> Json | None:

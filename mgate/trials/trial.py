@@ -1,6 +1,6 @@
 """A trial: steps to take, and checks on what those steps observed. `docs/scenarios.md` describes every field."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 # What a step's exception means for the checks that name the step. Under LOOKS they go by what the store then shows.
@@ -176,3 +176,9 @@ class Trial(NamedTuple):
 
     def takes(self, do: str) -> bool:
         return any(step.do == do for step in self.steps)
+
+
+def calls(trials: Iterable[Trial], *kinds: str) -> int:
+    """At most how many calls the steps make: those of these kinds, or all."""
+    steps = (step for trial in trials for step in trial.steps if not kinds or step.do in kinds)
+    return sum(len(step.texts or step.queries) or 1 for step in steps)
