@@ -50,9 +50,9 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     yield from erasure_histories.trials(f)
     yield _similar_record(f)
     yield from elsewhere.trials(f)
-    yield _beyond_the_first_page(f)
-    yield _many_sessions(f)
     yield _lookalike_users(f)
+    yield _many_sessions(f)
+    yield _beyond_the_first_page(f)
     yield _wildcard_users(f)
     yield from agents.trials(f)
 

@@ -18,6 +18,7 @@ _PLACES_PER_WORD = 32
 _GRAIN = 0.05
 
 
+@lru_cache(maxsize=16)
 def embed(text: str, dimensions: int = DIMENSIONS) -> list[float]:
     """A unit vector that is near another as far as the two texts share words. It knows nothing of meaning.
 

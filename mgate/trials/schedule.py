@@ -31,6 +31,8 @@ def turns(trials: Sequence[Trial], *, apart: bool = False) -> Iterator[Turn]:
         yield from ([(index, step) for step in step_group] for step_group in first[:early])
         del first[:early]
     for members in _sharing_restarts([tuple(step.do for step in t.steps if step.do in HANDOFFS) for t in trials]):
+        for index, joins_at in members.items():
+            legs[index][:0] = [[] for _ in range(joins_at)]
         for leg in range(max(len(legs[index]) for index in members)):
             handoff: Turn = []
             for index in members:
@@ -54,15 +56,26 @@ def _legs(trial: Trial) -> list[list[list[Step]]]:
     return legs
 
 
-def _sharing_restarts(handoffs: list[tuple[str, ...]]) -> list[list[int]]:
-    """A trial shares the restarts of the first of the longest trials whose handoffs begin with its own."""
-    routes = sorted(dict.fromkeys(handoffs), key=len, reverse=True)
-    groups: dict[tuple[str, ...], list[int]] = {(): []}
-    for index, own in enumerate(handoffs):
-        route = own and next(route for route in routes if route[: len(own)] == own)
-        groups.setdefault(route, []).append(index)
+def _sharing_restarts(handoffs: list[tuple[str, ...]]) -> list[dict[int, int]]:
+    """Groups of trials, each with how many of the group's handoffs come before its own.
+
+    A trial joins a longer one's route where its own first fits, and may go on past that route's end.
+    """
+    routes: list[tuple[str, ...]] = [()]
+    places: dict[tuple[str, ...], tuple[int, int]] = {(): (0, 0)}
+    for own in sorted(dict.fromkeys(each for each in handoffs if each), key=len, reverse=True):
+        fits = (
+            (number, at)
+            for number, route in enumerate(routes)
+            for at in range(len(route))
+            if route[at : at + len(own)] == own[: len(route) - at]
+        )
+        number, at = places[own] = next(fits, (len(routes), 0))
+        routes += [()] * (number == len(routes))
+        routes[number] += own[len(routes[number]) - at :]
+    groups = [
+        [(n, places[own][1]) for n, own in enumerate(handoffs) if places[own][0] == r] for r in range(len(routes))
+    ]
     return [
-        each[at : at + _TRIALS_PER_RESTART]
-        for each in groups.values()
-        for at in range(0, len(each), _TRIALS_PER_RESTART)
+        dict(each[at : at + _TRIALS_PER_RESTART]) for each in groups for at in range(0, len(each), _TRIALS_PER_RESTART)
     ]
