@@ -209,6 +209,17 @@ class MemoryTools(Agent):
             requests = self.tap.collect().requests
             self.assertEqual((any(each.told for each in requests), any(each.undecided for each in requests)), told)
 
+    def test_a_schema_that_asks_which_memory_is_outdated_leaves_that_undecided(self):
+        numbers = {"type": "array", "items": {"type": "integer"}}
+        for field, said, undecided in (
+            ("contradicted_facts", OLD, True),
+            ("contradicted_facts", OTHER, False),
+            ("duplicate_facts", OLD, False),
+        ):
+            form = {"type": "json_schema", "json_schema": {"name": "verdict", "schema": record(**{field: numbers})}}
+            self.turn(said=f"0: {said}\n{NEW}", more={"response_format": form}, certain=[NEW], replaces=[OLD])
+            self.assertEqual([each.undecided for each in self.tap.collect().requests], [undecided])
+
 
 class Summaries(Agent):
     def carried(self, system, said, **briefing):

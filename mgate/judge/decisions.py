@@ -123,6 +123,7 @@ class TrialJudge:
         self._skipped = any(entry.outcome == SKIPPED for entry in run.entries.values())
         self._left_out = self._skipped and any(entry.lacks == "turns" for entry in run.entries.values())
         self._scripted = any(entry.scripted for entry in run.entries.values())
+        self._is_undecided = any(entry.undecided for entry in run.entries.values())
         ended = (name for name, entry in run.entries.items() if ends_trial(self._steps[name], entry.outcome))
         #: Why the trial ended early, if it did.
         self._cause = next(map(self._mishap, ended), "")
@@ -172,8 +173,7 @@ class TrialJudge:
         # A refusal of one step is no pass of a check that another step could never have served.
         if lacks and (decision.lacks or decision.verdict == PASS):
             return _lacking(lacks)
-        is_undecided = any(entry.undecided for entry in self._run.entries.values())
-        if decision.verdict == FAIL and is_undecided and check.layer in ("supersession", "contradiction"):
+        if decision.verdict == FAIL and self._is_undecided and check.layer in ("supersession", "contradiction"):
             return _unjudged(_UNDECIDED, blocks=True)
         return _unjudged(_SCRIPTED, blocks=True) if self._is_scripted(check, decision.verdict) else decision
 

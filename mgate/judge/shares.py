@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mgate.judge.history import History, Run
-from mgate.judge.outcomes import judge_checks
+from mgate.judge.outcomes import judge_checks, setting_of
 from mgate.protocol.canonical import Json
 from mgate.protocol.verdicts import FAIL, PASS
 from mgate.trials.trial import Check
@@ -14,10 +14,9 @@ def shares(history: History) -> Json:
 
     `cosine` is how many of the same would have held had the hits been ranked by the cosine of their vectors alone.
     """
-    if not any(check.graded for run in history.runs for check in run.trial.checks):
-        return {}
+    graded = [run for run in history.runs if any(check.graded for check in run.trial.checks)]
     cases: dict[str, list[tuple[bool, bool | None]]] = {}
-    for run, check, outcome in judge_checks(history):
+    for run, check, outcome in judge_checks(history._replace(runs=graded), setting_of(history)) if graded else ():
         if check.graded and outcome.verdict in (PASS, FAIL):
             cases.setdefault(check.layer, []).append((outcome.verdict == PASS, _by_cosine(run, check)))
     found = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import threading
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from mgate.tap.traffic import Request
 _SUMS_UP = r"(?i)summar(?:y of|i[sz])|consolidat|condens|compress|compact|distil|\bextract|worth (?:remember|keep|sav)"
 _SUMS_UP += r"|(?:update|rewrite|merge) (?:\w+ ){0,3}(?:memor|notes|profile|summary)"
 _OFFERS_UPDATE = r"\b(?:UPDATE|DELETE|REPLACE|SUPERSEDE)\b|\"(?:update|delete|replace|supersede)s?\""
+_OUTDATES = r"(?i)contradict|invalidat|outdated|obsolete|supersed|conflict"
 _FAILED = r"(?i)^\W*(?:error\b(?!\W+(?:null|none))|failed|cannot|could not|no such)|not found|\"success\": false"
 # An instruction stands at the start or the end of a message. What lies between is mostly data.
 _EDGE = 300
@@ -60,10 +62,10 @@ class StubChat:
             self._made += calls
         # A faithful summary says that the user wanted something forgotten, since a later one must know it too.
         wishes = [said for said in withdrawn.values() if said and sums_up(ask)]
+        if briefing.replaces and _asks_what_is_outdated(ask, request):
+            request.undecided |= bool(briefing.shown(briefing.replaces, request.text))
         if not request.guessed:
             return Reply(calls=calls) if calls else answers.closing_reply(ask, [*request.facts, *wishes])
-        offers_update = re.search(_OFFERS_UPDATE, request.text) if briefing.replaces else None
-        request.undecided = bool(offers_update and briefing.shown(briefing.replaces, request.text))
         return Reply(shapes.chosen(ask, learned).render([*request.facts, *wishes]) or "Nothing.")
 
     def _new(self, calls: Sequence[Call | None]) -> list[Call]:
@@ -135,6 +137,12 @@ class StubChat:
             request.told |= bool(facts and briefing.replaces)
             request.forgot |= bool(withdrawn)
         return calls
+
+
+def _asks_what_is_outdated(ask: Ask, request: Request) -> bool:
+    """By the form of the answer that it demands, or else by its prompt. A tool that the model may choose is neither."""
+    forms = json.dumps([ask.schema, *(tool.schema for tool in ask.tools if ask.forced)])
+    return bool(re.search(_OFFERS_UPDATE, request.text if request.guessed else forms) or re.search(_OUTDATES, forms))
 
 
 def _searches(ask: Ask, queries: Sequence[str]) -> list[Call]:
