@@ -22,7 +22,7 @@ from mgate.protocol.report import layers_by_name
 from mgate.protocol.verdicts import FAIL, INVALID, PASS
 from mgate.reference.defects import DEFECTS
 from mgate.trials.fixtures import Fixtures
-from mgate.trials.trial import Trial
+from mgate.trials.trial import Trial, calls
 
 # The claim of `overclaims` is refuted by this gate.
 _EVIDENCE_FOR_CLAIMS = "staleness"
@@ -93,7 +93,7 @@ def _parts(gate: str, seed: int) -> list[list[Trial]]:
     """A gate's quick trials, its other short ones, and the rest. A defect meets them in turn until it is caught."""
     parts: list[list[Trial]] = [[], [], []]
     for trial in gates.CURRENT[gate].trials(Fixtures(f"{seed}/{gate}")):
-        is_long = sum(len(step.texts or step.queries) or 1 for step in trial.steps) > _MOST_CALLS_IF_SHORT
+        is_long = calls([trial]) > _MOST_CALLS_IF_SHORT
         parts[0 if trial.name in gates.CURRENT[gate].quick else 1 + is_long].append(trial)
     return parts
 
