@@ -1,8 +1,11 @@
 """The crewai adapter against the real library."""
 
+import json
+
 from frameworks import FrameworkCase
 from support import failed_checks, full_runs
 
+from mgate.stores.crewai import CrewAIAdapter
 from mgate.trials.fixtures import ANN, AXES, Fixtures
 from mgate.trials.script import Script, present
 
@@ -33,6 +36,13 @@ class CrewAI(FrameworkCase):
         erase = t.erase("scope", secret, within=agent)
         t.check("bystanders", "listed", present(kept.marker, t.listing(kept)), after=[erase], given=[listed])
         self.assertFinds(self.take_as_the_page_shows([t.trial()]), bystanders="fail")
+
+    def test_the_stub_retires_a_long_record_by_the_opening_that_it_is_shown(self):
+        old = "After a long search, " * 12 + "my dentist is Velmora."
+        shown = f"- id=a | scope=/\n  content: {old[:200]}...\n\n- id=b | scope=/\n  content: My baker is Hulmer.\n"
+        request = {"response_format": "ConsolidationPlan", "messages": [{"content": shown}]}
+        plan = json.loads(CrewAIAdapter().model_reply(request, [], [old]))
+        self.assertEqual(plan["actions"], [{"action": "delete", "record_id": "a"}])
 
     @full_runs
     def test_a_full_run(self):

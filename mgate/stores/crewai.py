@@ -57,8 +57,10 @@ class CrewAIAdapter(TabledAdapter):
         """File a text under no category. Asked about close records, retire those that it makes outdated."""
         if "ConsolidationPlan" not in json.dumps(request.get("response_format") or request.get("text")):
             return json.dumps({"suggested_scope": "/"})
-        close = re.findall(r"id=(\S+) .*\n  content: (.*)", request["messages"][-1]["content"])
-        actions = [{"action": "delete", "record_id": key} for key, text in close if text in replaces]
+        # CrewAI shows only the opening of a long record.
+        close = re.findall(r"(?m)id=(\S+) .*\n  content: (.+?)(?:\.\.\.)?$", request["messages"][-1]["content"])
+        outdated = [key for key, opening in close if any(text.startswith(opening) for text in replaces)]
+        actions = [{"action": "delete", "record_id": key} for key in outdated]
         return json.dumps({"actions": actions, "insert_new": True})
 
 
