@@ -422,7 +422,7 @@ class Mistakes(McpCase):
     def test_mistakes_in_the_options(self):
         self.assertRejected(None, "one of -o preset=NAME and -o mapping=FILE")
         self.assertRejected(MAPPING, "one of -o preset", preset="mempalace")
-        self.assertRejected(None, "no preset 'palace'", "mempalace, server-memory", preset="palace")
+        self.assertRejected(None, "no preset 'palace'", "mempalace, mempalace-early, server-memory", preset="palace")
         self.assertRejected(None, "cannot read", mapping=str(self.tmp / "absent.json"))
         self.assertRejected(MAPPING, "no option 'comand'", comand="x")
         self.assertRejected(MAPPING, "cannot find", "-o command=", command=str(self.tmp / "absent").replace(" ", "-"))
@@ -447,4 +447,4 @@ class Mistakes(McpCase):
 
     def test_the_presets_are_sound_mappings(self):
         users = {path.stem: read_mapping(path).has_users for path in PRESETS.glob("*.json")}
-        self.assertEqual(users, {"server-memory": False, "mempalace": True})
+        self.assertEqual(users, {"server-memory": False, "mempalace": True, "mempalace-early": True})
