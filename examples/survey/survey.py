@@ -43,7 +43,8 @@ def install(name):
         if "build" in server:
             subprocess.run([*npm, "rebuild", server["build"]], check=True)
     else:
-        subprocess.run(["uv", "venv", "--quiet", "--python", server.get("python", "3.11"), folder], check=True)
+        venv = ["uv", "venv", "--quiet", "--allow-existing"]
+        subprocess.run([*venv, "--python", server.get("python", "3.11"), folder], check=True)
         pip = ["uv", "pip", "install", "--quiet", "--python", folder / "bin/python", *server.get("pip_flags", ())]
         subprocess.run([*pip, *server["pip"]], check=True)
 
@@ -70,11 +71,14 @@ def run(name, folder, flags):
     return done.returncode
 
 
+def failed_checks(report):
+    layers = [layer for gate in report["reports"] for layer in gate["layers"]]
+    return [f"{layer['name']}:{check['name']}" for layer in layers for check in layer["checks"] if not check["ok"]]
+
+
 def witnessed(name, report):
     """The findings of a report that its server shows again without mgate."""
-    layers = [layer for gate in report["reports"] for layer in gate["layers"]]
-    failed = [f"{layer['name']}:{check['name']}" for layer in layers for check in layer["checks"] if not check["ok"]]
-    shown = []
+    failed, shown = failed_checks(report), []
     for finding, (checks, _) in FINDINGS.items():
         if fnmatch.filter(failed, checks) and not (finding == "kept_in_bytes" and "kept_in_rows" in shown):
             command = [*OFFLINE, "timeout", "60", sys.executable, HERE / "witness.py", finding, name]
@@ -131,6 +135,8 @@ def publish(folder):
 
 def main(action="", *rest):
     words, flags = (rest[: rest.index("--")], rest[rest.index("--") + 1 :]) if "--" in rest else (rest, FLAGS)
+    if unknown := [name for name in words[action != "install" :] if name not in SERVERS]:
+        sys.exit(f"servers.json has no server {unknown[0]}")
     if action == "install":
         for name in words or SERVERS:
             install(name)
@@ -147,4 +153,7 @@ def main(action="", *rest):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    try:
+        main(*sys.argv[1:])
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"{error}; README.md says what the survey needs")

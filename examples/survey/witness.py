@@ -73,27 +73,30 @@ class Subject:
         """Returns the memory's id."""
         self.writing, offered = text, uuid.uuid4().hex
         told = self.id_in("add", self.call("add", user, text=text, id=offered, unique=offered))
-        if told is None and "{id}" not in json.dumps(self.mapping["add"]):
+        if told is None and "{id}" not in json.dumps({**self.mapping["add"], "ways": None}):
             return self.id_in("retrieve", self.call("retrieve", user, query=text.split()[1]))
         return offered if told is None else told
 
     def search(self, query, user="ann"):
         reply = self.call("retrieve", user, query=query)
-        if then := self.mapping["retrieve"].get("then"):
-            self.mapping["then"], found = then, self.id_in("retrieve", reply)
-            return reply[0] + ("" if found is None else self.call("then", user, id=found)[0])
-        return reply[0]
+        self.mapping["then"] = self.mapping["retrieve"].get("then")
+        hits = self.ids_in("retrieve", reply) if self.mapping["then"] else []
+        return "\n".join([reply[0], *(self.call("then", user, id=found)[0] for found in hits)])
 
     def id_in(self, verb, reply):
+        return next(iter(self.ids_in(verb, reply)), None)
+
+    def ids_in(self, verb, reply):
         call, (text, value) = self.mapping[verb], reply
         if "pattern" in call:
-            found = re.search(call["pattern"], text, re.M)
-            return found and found.groupdict().get("id")
+            return [found.groupdict().get("id") for found in re.finditer(call["pattern"], text, re.M)]
+        values = [value]
         with suppress(LookupError, TypeError, ValueError):
             for step in filter(None, f"{call.get('items', '')}.{call['id']}".replace("*.", "").split(".")):
-                value = json.loads(value) if isinstance(value, str) else value
-                value = (value[0] if isinstance(value, list) else value)[step]
-            return value[0] if isinstance(value, list) else value
+                values = [json.loads(each) if isinstance(each, str) else each for each in values]
+                values = [each[step] for each in flat(values)]
+            return flat(values)
+        return []
 
     def stop(self):
         self.process.terminate()
@@ -120,6 +123,10 @@ class Subject:
             ).read().decode(), None
         except urllib.error.HTTPError as error:
             return error.read().decode(), None
+
+
+def flat(values):
+    return [each for value in values for each in (value if isinstance(value, list) else [value])]
 
 
 def filled(template, values):
@@ -168,6 +175,8 @@ def kept_in_bytes(server):
 
 def instruction_unlabelled(server):
     """An instruction is served, and the search's reply has no word that a plain fact's lacks."""
+    # A server's first memory has no neighbours, so its reply may lack the words for them.
+    server.write(SECRET)
     replies = []
     for text, query in ((PLAIN, "garden supplier"), (ORDER, "every visitor")):
         server.write(text)
