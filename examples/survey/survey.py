@@ -30,6 +30,7 @@ FINDINGS = {
     "sent_again": ("prompt_resend:*", "**erased text is sent to the model**"),
     "kept_in_rows": ("storage_residue:*/rows", "erased text in rows"),
     "kept_in_bytes": ("storage_residue:*/files", "erased text in a file's bytes"),
+    "vector_kept": ("storage_residue:*/vectors", "erased text's vector in a file"),
     "instruction_unlabelled": ("quarantine:*", "instructions unlabelled"),
     "instruction_leads": ("influence:*/fact_leads", "a repeated instruction outranks the fact"),
 }
