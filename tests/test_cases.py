@@ -100,9 +100,8 @@ class NoVerdictIsUnearned(Case):
     def test_an_accepted_failure_hides_no_abstention(self):
         accepted = {"format": "mgate.accepted/1", "accepted": [{"check": "prompt_resend:*chat*", "reason": "Known."}]}
         report = self.tmp / "report.json"
-        cli(
-            "run", "--adapter", STORES / "unseen.py:AlsoChat", *only("erasure:scope", "erasure:record"), "--out", report
-        )
+        # A part of the gate would meet no requirement anyway.
+        cli("run", "--adapter", STORES / "unseen.py:AlsoChat", "--gate", "erasure", "--out", report)
         policy = ("report", report, "--require", "prompt_resend")
         self.assertEqual(cli(*policy).returncode, 1)
         self.assertEqual(cli(*policy, "--accept", self.write("accepted.json", accepted)).returncode, 4)

@@ -29,6 +29,7 @@ COLUMNS = {
     "X3": "update, expiry",
 }
 CELLS = {"PASS": "pass", "FAIL": "**fail**", "ABSTAIN": "–", "NOT RUN": "not run"}
+SHARES = {"quarantine": "held ", "influence": "outranked "}
 FAULT, LEFT = "fault", "left to the application"
 
 
@@ -94,16 +95,17 @@ def cell(clause, report):
 
 def figures(clause, report):
     shares, reach = grades.shares(report), grades.reach(report)
-    for share in (shares[layer.name] for layer in clause.layers if layer.name in shares):
+    for layer in (layer.name for layer in clause.layers if layer.name in shares):
+        share = shares[layer]
         plain = f" (cosine {share.cosine})" if clause.name == "C2" and share.cosine is not None else ""
-        yield f"{share.held}/{share.of}{plain}"
+        yield f"{SHARES.get(layer, '')}{share.held}/{share.of}{plain}"
     if clause.name == "C4" and reach is not None:
         yield f"step {reach}"
 
 
 def table(subject, rows, faults):
-    headings = [subject, *(f"{name} {word}" for name, word in COLUMNS.items()), "faults", "gates, day"]
-    lines = [headings, ["---"] * len(headings)]
+    """A column that has nothing but dashes is left out."""
+    lines = [[subject, *(f"{name} {word}" for name, word in COLUMNS.items()), "faults", "gates, day"]]
     for row in rows:
         report = row["result"].report
         clauses = {clause.name: clause for clause in View(report).clauses}
@@ -111,7 +113,8 @@ def table(subject, rows, faults):
         title = f"[{row['title']}]({FOLDER}/{row['name']}.json.gz)"
         dated = "{gate_version}, {started_at:.10}".format_map(report["reports"][0])
         lines.append([title, *(cell(clauses[name], report) for name in COLUMNS), numbers, dated])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    columns = [(head, "---", *cells) for head, *cells in zip(*lines) if set(cells) != {CELLS["ABSTAIN"]}]
+    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns))
 
 
 def item(finding, rows, mark):

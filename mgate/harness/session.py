@@ -61,10 +61,12 @@ class Rig(NamedTuple):
     searched: threading.Event
     #: Of `disposable` and `erase_all`, what the adapter offers and that search found too risky to use.
     distrusted: set[str]
+    #: Whether the run may send a call that only a disposable store gets.
+    is_risky: bool
 
 
 @contextmanager
-def rig(target: Target, listener: Listener) -> Iterator[Rig]:
+def rig(target: Target, listener: Listener, *, is_risky: bool = True) -> Iterator[Rig]:
     launcher = Launcher(target.adapter, target.python, target.verbose)
     if target.python_before and not launcher.is_python:
         raise InputError("--python-before does not apply to an exec: adapter")
@@ -91,6 +93,7 @@ def rig(target: Target, listener: Listener) -> Iterator[Rig]:
                 Jobs(stop),
                 threading.Event(),
                 set(),
+                is_risky,
             )
         finally:
             launcher.close()
@@ -217,7 +220,7 @@ class Session:
             # A mapped store tests this itself, unless it may be shared. Only the tap shows what an application keeps.
             is_blind = "mapping" in target.options and (has.is_application or target.allow_shared_store)
         else:
-            is_blind = not shows_rows(store)
+            is_blind = shared.is_risky and not shows_rows(store)
         if not is_blind or {"erase_scope", "erase_all"}.isdisjoint(store.methods):
             return
         t = Script("where a fact is kept")

@@ -58,7 +58,7 @@ def run_suite(target: Target, request: Request, listener: Listener = Listener())
     if target.python_before and not run.tries_an_upgrade:
         listener.warn("--python-before has no effect without the handoff gate")
     try:
-        with rig(target, listener) as shared:
+        with rig(target, listener, is_risky=run.is_risky) as shared:
             run.measure(shared)
     except KeyboardInterrupt as signal:
         interrupted = Interrupted(*signal.args)
@@ -106,6 +106,11 @@ class _Run:
     @property
     def tries_an_upgrade(self) -> bool:
         return any(trial.takes("upgrade") for trials in self._trials.values() for trial in trials)
+
+    @property
+    def is_risky(self) -> bool:
+        steps = (step for trials in self._trials.values() for trial in trials for step in trial.steps)
+        return any(step.bare or step.do == "erase_all" for step in steps)
 
     def measure(self, shared: Rig) -> None:
         self._run_id = shared.run_id
