@@ -83,6 +83,10 @@ class Grouping(unittest.TestCase):
         self.assertEqual(kinds(paged, failure("residual_recall", "scope")), ["erased_served"])
         self.assertEqual(kinds(paged, failure("residual_recall", "record")), ["erase_incomplete", "erased_served"])
 
+    def test_the_plain_record_beside_a_long_one_is_not_told_as_long(self):
+        self.assertEqual(kinds(failure("residual_recall", "record", "pieces", "long")), ["pieces_stay"])
+        self.assertEqual(kinds(failure("residual_recall", "record", "pieces", "plain")), ["erased_served"])
+
     def test_residue_follows_from_serving_only_if_the_text_was_still_served_then(self):
         rows = failure("storage_residue", "scope", channel="rows", step="s9")
         self.assertEqual(kinds(rows, failure("residual_recall", "scope", step="s10")), ["erased_served"])

@@ -49,7 +49,7 @@ KINDS = (
          f"{ERASED}.",
          "Commit an erase to disk before returning, in every file or log from which the store is loaded.",
          explains=f"{GONE} restart|kill|second_process, storage_residue files"),
-    Kind("pieces_stay", SERVED, "residual_recall pieces|written_twice",
+    Kind("pieces_stay", SERVED, "residual_recall pieces|written_twice !plain",
          "A long or repeated text outlives its erase",
          f"{ERASED}, and whose text was stored in several pieces or copies.",
          "Return the id of every piece from a write, and see that an erase takes each one without an error."),
