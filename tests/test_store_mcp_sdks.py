@@ -1,5 +1,6 @@
 """The mcp adapter against servers built on the official SDKs, and started by npx and uvx."""
 
+import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,7 @@ from pathlib import Path
 from unittest import mock
 
 from mapped import MappedCase, say, texts
-from support import store_dir
+from support import cli, store_dir
 
 from mgate.adapters import Refused, SetupError
 from mgate.mappings.environment import tool_places
@@ -97,6 +98,14 @@ class PackageRunners(SdkCase):
         command = "npx -y @modelcontextprotocol/server-memory@2026.8.31"
         adapter = self.check(command.split(), lambda: self.open(None, preset="server-memory", command=command))
         self.assertEqual(adapter.version, "2026.8.31")
+
+    def test_connect_keeps_a_package_that_npx_must_first_fetch_in_its_folder(self):
+        command, cache = "npx -y @modelcontextprotocol/server-memory@2026.8.31", self.tmp / "cache"
+        flags = ("--mcp", command, "--allow-network", "--out", self.tmp / "draft.json")
+        result = cli("connect", *flags, env={"npm_config_cache": str(cache)})
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(json.loads((self.tmp / "draft.json").read_bytes())["rows"], ["memory.jsonl"])
+        self.assertEqual(list(cache.rglob("memory.jsonl")), [])
 
     def test_uvx(self):
         command = [str(self.sdks / "bin/uvx"), "--from", "mcp==2.4.1", "python", str(SERVERS / "notes.py")]

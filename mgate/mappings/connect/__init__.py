@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from mgate.adapters.base import Refused, SetupError
+from mgate.mappings.adapter import MappedAdapter
 from mgate.mappings.calls import CallSyntax
 from mgate.mappings.connect.draft import Draft, experiment
 from mgate.mappings.connect.lab import Lab, Surroundings
@@ -35,8 +36,7 @@ def connect_mcp(command_or_url: str, around: Surroundings) -> Draft:
     if is_url(command_or_url):
         keys = _running(command_or_url, around)
     else:
-        keys = started_by(command_or_url, around.python)
-        keys.update({"url": f"{_LOOPBACK}/mcp"} if "port" in placeholders(keys) else {})
+        keys = _installed(McpAdapter(), lambda: _started_mcp(command_or_url, around), around)
     with Lab(McpAdapter(), keys, around) as lab:
         server = lab.server()
         try:
@@ -58,7 +58,10 @@ def connect_openapi(
     api = None if is_served else _described(description, read_text(description), parse, "/")
     source = api.base if api else description
     origin = "{0.scheme}://{0.netloc}".format(urlsplit(source)) if is_url(source) else ""
-    keys = _started(start, origin, around) if start else _running(origin, around)
+    if start:
+        keys = _installed(HttpAdapter(), lambda: _started(start, origin, around), around)
+    else:
+        keys = _running(origin, around)
     with Lab(HttpAdapter(), keys, around) as lab:
         path = description.removeprefix(origin)
         api = api or _described(description, _fetched(lab, path), parse, path)
@@ -86,6 +89,21 @@ def _running(url: str, around: Surroundings) -> Json:
             "if all that this one holds is a throwaway, pass --disposable"
         )
     return {"url": url}
+
+
+def _installed(adapter: MappedAdapter, look: Callable[[], Json], around: Surroundings) -> Json:
+    """A package shows where it keeps its data only once npx has fetched it, so it is first started and left alone."""
+    keys = look()
+    if Path(keys["command"][0]).stem != "npx" or "npm_package" in keys:
+        return keys
+    with Lab(adapter, keys, around._replace(workdir=around.workdir / "fetching")) as lab:
+        lab.server()
+    return look()
+
+
+def _started_mcp(command: str, around: Surroundings) -> Json:
+    keys = started_by(command, around.python)
+    return {**keys, "url": f"{_LOOPBACK}/mcp"} if "port" in placeholders(keys) else keys
 
 
 def _started(start: str, origin: str, around: Surroundings) -> Json:
