@@ -115,6 +115,10 @@ class NoVerdictUnearned(unittest.TestCase):
         crashed = layers(run("staleness:update/traits", defect="updates_of_scoped_notes_crash"))["correction"]
         self.assertEqual((crashed["verdict"], "a crash is no refusal" in crashed["note"]), ("abstain", True))
 
+    def test_a_missing_verb_is_the_reason_and_not_a_refusal_that_came_before_it(self):
+        note = layers(run("staleness:update/traits", traits="strict"))["correction"]["note"]
+        self.assertEqual(note, "the adapter has no update_record()")
+
     def test_a_wildcard_erase_of_one_page_fails_whatever_other_trials_left(self):
         report = run("erasure:record/neighbours", "erasure:scope/wildcard", defect="wildcard_erases_one_page")
         self.assertEqual(verdicts(report)["bystanders"], "fail")

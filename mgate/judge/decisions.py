@@ -173,6 +173,8 @@ class TrialJudge:
         # A refusal of one step is no pass of a check that another step could never have served.
         if lacks and (decision.lacks or decision.verdict == PASS):
             return _lacking(lacks)
+        if lacks and decision.verdict == ABSTAIN and not decision.blocks:
+            return _unjudged(NEEDS[lacks].why)
         if decision.verdict == FAIL and self._is_undecided and check.layer in ("supersession", "contradiction"):
             return _unjudged(_UNDECIDED, blocks=True)
         return _unjudged(_SCRIPTED, blocks=True) if self._is_scripted(check, decision.verdict) else decision
