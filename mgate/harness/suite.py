@@ -15,10 +15,11 @@ from mgate.driver.contract import Declared
 from mgate.driver.interrupts import Stopped
 from mgate.driver.launcher import public_name
 from mgate.gates import claims
+from mgate.harness.admission import is_self_contained
 from mgate.harness.clock import now
 from mgate.harness.measure import Measurement
 from mgate.harness.options import Request, Target
-from mgate.harness.session import Listener, Rig, Session, is_self_contained, rig
+from mgate.harness.session import Listener, Rig, Session, rig
 from mgate.harness.turns import budget
 from mgate.judge.history import read_history
 from mgate.prose import Reading, read_sentence
@@ -155,7 +156,8 @@ class _Run:
             warn(f"passed over in the adapter: {session.redactor.published(reason)}")
         if session.bench.has.is_application:
             trials = [trial for trials in self._trials.values() for trial in trials]
-            turns = budget(trials, session.bench.has, self._request.turns, declared.turn_seconds, session.turns_spent)
+            spent = shared.admission.turns_spent
+            turns = budget(trials, session.bench.has, self._request.turns, declared.turn_seconds, spent)
             self._left_out.update(turns.left_out)
             warn(turns.describe(declared.turn_seconds))
         elif self._request.turns:
