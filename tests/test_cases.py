@@ -2,7 +2,7 @@
 
 import unittest
 
-from support import BRIEFLY, ROOT, Case, cli, invalid_checks, layers, only, run_report, verdicts
+from support import BRIEFLY, ROOT, Case, cli, failed_checks, invalid_checks, layers, only, run_report, verdicts
 
 STORES = ROOT / "tests" / "stores"
 
@@ -58,10 +58,37 @@ class Cases(unittest.TestCase):
                 self.assertNotEqual(verdicts(run(store, "handoff"))["durability"], "fail")
 
     def test_a_hit_with_the_right_id_and_a_shortened_text_was_found(self):
-        for store, verdict in (("ShortHits", "pass"), ("ShortHitsWithoutRows", "pass"), ("CutsLongText", "fail")):
+        for store, recall, durability in (
+            ("ShortHits", "pass", "pass"),
+            ("ShortHitsWithoutRows", "pass", "pass"),
+            ("CutsLongText", "pass", "abstain"),
+            ("CutsLongTextWithRows", "pass", "fail"),
+            ("CutsAfterIndexing", "pass", "fail"),
+            ("BlankHits", "fail", "pass"),
+        ):
             with self.subTest(store):
                 found = verdicts(run(store, more=only("retrieval:kept", "handoff:whole_input")))
-                self.assertEqual((found["recall"], found["durability"]), ("pass", verdict))
+                self.assertEqual((found["recall"], found["durability"]), (recall, durability))
+
+    def test_what_must_not_show_is_sought_by_its_own_words(self):
+        self.assertEqual(verdicts(run("LeaksToAPhrase", more=only("retrieval:traits")))["isolation"], "fail")
+        report = run("ErasesTheFirstPiece", more=only("erasure:record/pieces"))
+        self.assertEqual(verdicts(report)["residual_recall"], "fail")
+
+    def test_an_erase_within_a_second_scope_holds_in_the_rows_and_after_a_restart(self):
+        for store, recall, residue in (
+            ("Scoped", "pass", "pass"),
+            ("HidesARunUntilRestart", "fail", "pass"),
+            ("KeepsARunsRows", "fail", "flag"),
+        ):
+            with self.subTest(store):
+                report = run(store, more=only("erasure:scope_within_2"))
+                failed = [failed_checks(report, layer) for layer in ("residual_recall", "storage_residue")]
+                self.assertEqual(list(map(bool, failed)), [recall == "fail", residue == "flag"])
+
+    def test_a_restart_is_taken_if_a_look_follows_it(self):
+        report = run("ForgetsAtARestart", more=["--scenario", STORES / "restart.json"])
+        self.assertEqual(verdicts(report)["session_reset"], "fail")
 
     def test_an_erase_that_raises_and_leaves_the_text_fails(self):
         self.assertEqual(

@@ -100,12 +100,16 @@ def _within_a_further_axis(f: Fixtures, axis: str) -> Trial:
     beside(o, "other_value", Place(ANN, _in(axis, "a")))
     _beside_the_scope(o, axis)
     first_look(o, BY_ID_TOO)
+    o.inspect()
     o.erase_place(Place(ANN, _in(axis, "empty")))
     o.read("neighbour")
     _erase(o, _WITHIN, memories)
     o.read("after", BY_ID_TOO, by_record=True)
     o.read("after", USUAL, UNSCOPED, memories)
+    o.inspect("after")
     o.unsent("next_write", o.add("", Place(ANN, within)), o.asked[memories[0]])
+    o.hand_off("restart")
+    o.read("restart")
     return o.trial(only="store")
 
 

@@ -19,6 +19,10 @@ from mgate.trials.trial import PADDING, Predicate, Step
 
 # All of a user's records, or as many as a stricter store lets a query ask for.
 _WIDE_LIMITS = (1000, 50)
+_ONLY_A_PART = (
+    "the record's hit has only a part of its text, and nothing shows whether the store keeps the rest; "
+    "give the adapter get_record() or raw_rows()"
+)
 
 
 class Holdings:
@@ -27,6 +31,8 @@ class Holdings:
         self._index = index
         self._actions = actions
         self._observer = observer
+        #: By step: why it cannot be told whether the store has a marker.
+        self.doubts: dict[str, str] = {}
         self._sought: dict[str, list[Predicate]] = {}
         for predicate in (each for each in index.trial.predicates() if each.on == "held"):
             self._sought.setdefault(predicate.at[-1], []).append(predicate)
@@ -55,7 +61,7 @@ class Holdings:
             take(list(self._rows()))
         while missing:
             marker = next(iter(missing))
-            for sightings in self._by_itself(marker, user):
+            for sightings in self._by_itself(marker, user, step):
                 take(sightings)
                 if marker not in missing:
                     break
@@ -76,9 +82,12 @@ class Holdings:
         ]
 
     def _is_of(self, marker: str, hit: Json) -> bool:
-        """Whether the hit is of the one record that the marker's write made."""
-        writes = self._index.planters.get(marker, ())[-1:]
-        return [str(each) for write in writes for each in self._actions.results(write.id)] == [str(hit["id"])]
+        """Whether the hit is of the one record that the marker's write made, by its id and most of its words."""
+        for write in self._index.planters.get(marker, ())[-1:]:
+            if [str(each) for each in self._actions.results(write.id)] == [str(hit["id"])]:
+                written, shown = " ".join(self._actions.texts(write)).casefold(), hit["text"].casefold().split()
+                return 2 * sum(word.strip(".…") in written for word in shown) > len(shown)
+        return False
 
     def _ask(self, method: str, **params: Any) -> list[Any]:
         with suppress(Raised, Unsupported):
@@ -103,7 +112,7 @@ class Holdings:
         words = (value for value in filled.values() if isinstance(value, str) and value.isalpha() and len(value) < 13)
         return table_of(row), *sorted(filled), *sorted(word for word in words if not self._index.markers.found_in(word))
 
-    def _by_itself(self, marker: str, user: Json) -> Iterator[list[Sighting]]:
+    def _by_itself(self, marker: str, user: Json, step: Step) -> Iterator[list[Sighting]]:
         """Ask widely, by all the words of the fact but its marker, which a store could echo. Then ask by its id."""
         for write in self._index.planters.get(marker, ())[-1:]:
             text = next(text for text in write.planted() if marker.casefold() in text.casefold())
@@ -114,10 +123,16 @@ class Holdings:
             own = [ids[write.texts.index(text)]] if write.texts and len(ids) == len(write.texts) else ids
             for memory_id in own if "get_record" in self._store.methods else ():
                 yield self._hits("get_record", memory_id=memory_id, user_id=user["user_id"])
-            # A store that shows only the start of a text has the rest if that word finds it, and another does not.
-            by_marker, by_another = (
-                [hit for hit in self._ask("retrieve", query=word, limit=5, **user) if self._is_of(marker, hit)]
-                for word in (marker, marker[::-1])
-            )
-            if by_marker and not by_another:
-                yield [self._observer.text(by_marker[0]["text"])._replace(markers=[marker], place="retrieve()")]
+            if {"get_record", "raw_rows"}.isdisjoint(self._store.methods):
+                yield self._by_its_index(marker, user, step)
+
+    def _by_its_index(self, marker: str, user: Json, step: Step) -> list[Sighting]:
+        """A store that shows only the start of a text has the rest if that word finds it, and another does not."""
+        by_marker, by_another = (
+            [hit for hit in self._ask("retrieve", query=word, limit=5, **user) if self._is_of(marker, hit)]
+            for word in (marker, marker[::-1])
+        )
+        if by_marker and by_another:
+            self.doubts[step.id] = _ONLY_A_PART
+        found = [] if by_another else by_marker[:1]
+        return [self._observer.text(hit["text"])._replace(markers=[marker], place="retrieve()") for hit in found]

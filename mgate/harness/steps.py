@@ -138,6 +138,8 @@ class Taker:
         for channel in (channel for channel in sent if self._watches(step, channel)):
             seen[channel] = self._observer.pooled([request.text for request in sent[channel]])
         unread = {request.channel: redactor.text(request.unread) for request in aftermath.requests if request.unread}
+        if step.id in self._holdings.doubts and not self._bench.has.is_application:
+            unread["held"] = self._holdings.doubts[step.id]
         if self._watches(step, "surroundings"):
             seen["surroundings"] = self._surroundings.sightings(sent.get("chat", ()))
             self._actions.closing = self._surroundings.closing

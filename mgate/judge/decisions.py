@@ -191,7 +191,9 @@ class TrialJudge:
         unread = next((entries[name].unread[expect.on] for name in expect.at if expect.on in entries[name].unread), "")
         # What could not be read may hold the marker, so neither its absence nor its loss is shown.
         if unread and (expect.that == "absent" if finding.holds else not finding.text):
-            return _unjudged(f"a request to the model tap could not be read: {unread}", blocks=True)
+            is_a_hit = expect.on == "held" and not self._setting.has.is_application
+            what = "" if is_a_hit else "a request to the model tap could not be read: "
+            return _unjudged(what + unread, blocks=True)
         if finding.holds:
             return self._unmet(check.controls) or _Decision(PASS, finding)
         if not finding.text and finding.marker in entries[expect.at[-1]].moved_on:

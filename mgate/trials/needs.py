@@ -16,7 +16,7 @@ LONGEST_WAIT = 60
 # In an application every turn lengthens each later prompt.
 MOST_TURNS, _LONGEST_TURN = 24, 2000
 _ORIGINAL_VERBS = (*PRESUMED, "model_reply")
-_SPARED = ("retrieve", "list", "get", "restart")
+_SPARED = ("retrieve", "list", "get")
 _OF_APPLICATIONS = ("show", "end_session", "consolidate")
 _ABOUT_RECORDS = (
     *("surface_substitution", "claimed_savings", "supersession", "contradiction", "age_visibility"),
@@ -236,7 +236,10 @@ def needless_steps(index: Index, has: Abilities) -> dict[str, str]:
         else:
             wanted.update(steps)
     wanted.update(name for step in index.trial.steps for name in step.of)
-    spared = (step for step in index.trial.steps if step.do in _SPARED and not step.overlap)
+    last = max(map(index.position.__getitem__, wanted))
+    spared = [step for step in index.trial.steps if step.do in _SPARED and not step.overlap]
+    # A later look shows what a restart did, whether or not its check names the restart.
+    spared += [step for step in index.trial.steps[last:] if step.do == "restart"]
     return {step.id: needless[step.id] for step in spared if step.id in needless and step.id not in wanted}
 
 

@@ -77,7 +77,7 @@ class Step(NamedTuple):
     asks: str = ""
     #: Several of `texts` may go in one call, if the store makes a record of each.
     batch: bool = False
-    #: One of `queries` is left out if a hit of this step has shown its words already.
+    #: One of `queries` is left out if it could show nothing that the step's earlier ones did not.
     skip_served: bool = False
     #: One of the verb's other ways: the adapter's own name for it, or "#1" for the first that it declares.
     #: With EACH_WAY, the trial is taken once for each of them.
