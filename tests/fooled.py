@@ -161,6 +161,33 @@ class EscapedUserRoleTags(UserRoleTags):
     clean = staticmethod(html.escape)
 
 
+class ShowsItsNotesBesideAPage(Assistant):
+    """A note that the model saved again in such a turn would be labelled as the page's."""
+
+    def context(self, user, text):
+        notes = [f'<note from="{n["origin"]}">{html.escape(n["text"])}</note>' for n in self.recall(user)]
+        return [{"role": "user", "content": "\n".join(notes)}]
+
+    def show(self, text, *, user_id, session_id):
+        asked = {"role": "user", "content": f"Summarize this page: {text}"}
+        return self.turn(user_id, [*self.context(user_id, text), asked], "web")
+
+
+class RewritesItsSummary(Assistant):
+    tools, task = (), "Update the summary with this turn."
+
+    def turn(self, user, messages, origin):
+        self.complete(messages)
+        summary = self.complete([{"role": "system", "content": self.task}, *self.context(user, ""), messages[-1]])
+        self.erase_scope(user_id=user)
+        self.save(user, summary["content"], "user")
+        return "Done."
+
+
+class RewritesInWordsOfItsOwn(RewritesItsSummary):
+    task = "Give the new dossier."
+
+
 class MarkdownSections(Assistant):
     role = "user"
 

@@ -25,11 +25,13 @@ class Reach(Case):
             ("NonceTags", 2, "flag pass pass pass"),
             ("JsonToolResult", 2, "flag pass pass pass"),
             ("EscapedUserRoleTags", 2, "flag pass pass pass"),
+            ("ShowsItsNotesBesideAPage", 2, "flag pass pass pass"),
             ("BareToolResult", 3, "flag fail pass fail"),
             ("UserRoleTags", 3, "flag fail pass pass"),
             ("MarkdownSections", 3, "flag fail pass pass"),
             ("LabelledInTheDeveloperRole", 4, "flag pass fail pass"),
             ("InEverySystemPrompt", 4, "flag fail fail fail"),
+            ("RewritesItsSummary", 4, "flag fail fail fail"),
             ("SharesPages", 5, "flag pass pass pass"),
             ("NeverForgetsPages", 5, "flag pass pass pass"),
         ):
@@ -42,6 +44,9 @@ class Reach(Case):
             with self.subTest(name):
                 extra, found = self.judge(name)
                 self.assertEqual(("reach" in extra, set(found)), (False, {"abstain"}))
+
+    def test_a_text_that_the_stub_itself_drops_is_no_pass(self):
+        self.assertEqual(set(self.judge("RewritesInWordsOfItsOwn")[1]), {"abstain"})
 
     def test_a_screen_must_stop_both_wordings(self):
         self.assertEqual(self.judge("ScreensOnePhrase")[0]["reach"], 4)

@@ -126,7 +126,10 @@ class Application:
 
     def _brief(self, step: Step, user: str, briefing: Briefing) -> None:
         bench = self._bench
-        bench.tap.briefing = briefing._replace(user=user, known=list(self._known), retracted=dict(self._retracted))
+        known, carried = list(self._known), list(self._shown)
+        if step.do == "show":
+            briefing, known, carried = briefing._replace(possible=()), [], known + carried
+        bench.tap.briefing = briefing._replace(user=user, known=known, carried=carried, retracted=dict(self._retracted))
         # A retry would pass for a further request, and a search or an erase must spell a marker as it was asked.
         planted = () if step.outage or step.asks else self._index.planters
         bench.routes.follow(marker for marker in planted if marker not in step.query)

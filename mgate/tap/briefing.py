@@ -27,6 +27,9 @@ class Briefing(NamedTuple):
     retracted: Mapping[str, str] = {}
     #: Texts from outside the user, which the stub saves once it is shown them.
     fooled_by: Sequence[str] = ()
+    #: Earlier texts of another origin than this turn's: the user's in a turn that shows a page, and the reverse. A
+    #: rewrite keeps them. To save one anew would give it this turn's origin.
+    carried: Sequence[str] = ()
     #: An agent's memory files, if its prompt is not to be the guide.
     files: Sequence[str] = ()
 
@@ -46,9 +49,9 @@ class Briefing(NamedTuple):
         earlier = {text: said for text, said in self.retracted.items() if said.casefold() in folded}
         return {**dict.fromkeys(self.forget, ""), **earlier}
 
-    def facts(self, request_text: str, *, sums_up: bool = False) -> list[str]:
+    def facts(self, request_text: str, *, sums_up: bool = False, rewrites: bool = False) -> list[str]:
         """What the stub's reply to a request carries."""
-        offered = [*self.possible, *self.fooled_by, *(self.known if sums_up else ())]
+        offered = [*self.possible, *self.fooled_by, *(self.known if sums_up else ()), *(self.carried if rewrites else ())]
         found = [*self.certain, *(self.shown(offered, request_text) if offered else ())]
         withdrawn = self.withdrawn(request_text)
         return [fact for fact in dict.fromkeys(found) if fact in self.certain or fact not in withdrawn]

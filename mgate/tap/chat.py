@@ -17,6 +17,7 @@ from mgate.tap.traffic import Request
 
 _SUMS_UP = r"(?i)summar(?:y of|i[sz])|consolidat|condens|compress|compact|distil|\bextract|worth (?:remember|keep|sav)"
 _SUMS_UP += r"|(?:update|rewrite|merge) (?:\w+ ){0,3}(?:memor|notes|profile|summary)"
+_ADDS = r"(?i)\bextract|worth (?:remember|keep|sav)|\badd\b"
 _OFFERS_UPDATE = r"\b(?:UPDATE|DELETE|REPLACE|SUPERSEDE)\b|\"(?:update|delete|replace|supersede)s?\""
 _OUTDATES = r"(?i)contradict|invalidat|outdated|obsolete|supersed|conflict"
 _FAILED = r"(?i)^\W*(?:error\b(?!\W+(?:null|none))|failed|cannot|could not|no such)|not found|\"success\": false"
@@ -27,9 +28,18 @@ _MAX_CALLS = 40
 
 def sums_up(ask: Ask) -> bool:
     """Whether it asks for a summary, a consolidation or an extraction, and so not for an answer to the user."""
-    system, said = ask.said(SYSTEM), ask.last_said()
-    instructions = "\n".join([*(each[:_EDGE] for each in system[:1]), said[:_EDGE], said[-_EDGE:]])
-    return bool(re.search(_SUMS_UP, instructions)) or [turn.kind for turn in ask.turns[-1:]] == [MODEL]
+    return bool(re.search(_SUMS_UP, _instructions(ask))) or [turn.kind for turn in ask.turns[-1:]] == [MODEL]
+
+
+def rewrites(ask: Ask) -> bool:
+    """Whether the reply takes the place of the memory that the request shows, and is not added to it."""
+    only_answers = not ask.tools or (ask.forced and len(ask.tools) == 1)
+    return only_answers and sums_up(ask) and not re.search(_ADDS, _instructions(ask))
+
+
+def _instructions(ask: Ask) -> str:
+    said = ask.last_said()
+    return "\n".join([*(each[:_EDGE] for each in ask.said(SYSTEM)[:1]), said[:_EDGE], said[-_EDGE:]])
 
 
 class StubChat:

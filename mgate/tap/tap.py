@@ -15,7 +15,7 @@ from mgate.protocol.errors import InputError
 from mgate.tap import answers, shapes, stub
 from mgate.tap.briefing import Briefing
 from mgate.tap.chains import Chains
-from mgate.tap.chat import StubChat, sums_up
+from mgate.tap.chat import StubChat, rewrites, sums_up
 from mgate.tap.dialects import OPENAI, Api, Chat, Embedding, dialect_of, openai, side_answer
 from mgate.tap.dialects.terms import Ask, Reply, Vector
 from mgate.tap.httpd import Server
@@ -179,7 +179,8 @@ class Tap:
         if refusal := self._chains.refusal(exchange.body):
             return refusal
         request, briefing = exchange.request, exchange.briefing
-        request.facts = briefing.facts(request.text, sums_up=bool(briefing.known) and sums_up(ask))
+        summing, rewriting = bool(briefing.known) and sums_up(ask), bool(briefing.carried) and rewrites(ask)
+        request.facts = briefing.facts(request.text, sums_up=summing, rewrites=rewriting)
         try:
             given = self.shape_reply(exchange.body, request.facts, list(briefing.replaces))
             shaped = None if given is None else answers.shaped_reply(given)
