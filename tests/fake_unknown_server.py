@@ -8,7 +8,11 @@ mute (a search only echoes its query), hangs (the likeliest write never answers)
 have a title, though the schema says neither), unsearchable (no tool searches), extracts (it keeps what a model finds),
 files (a write needs a name, and tells no id), keyed (a delete takes a key that a write may be given), wary (a delete
 asks for a flag), usernames (the user is a `username`), listens (it prints a port, and serves Streamable HTTP at /mcp
-and the same tools by REST under /v1).
+and the same tools by REST under /v1), twins (further tools whose names say a manner, each with a fault), lookalikes
+(erases that take an age, pick for themselves or decline), guarded (the erase of a user asks for a flag), homes (a call
+needs the id of a project), hall (all users write in one project, which can be made once), bykey (results stand under
+their ids), chatty (a search answers in bare lines), cursors (a listing shows its cursor only if more follows), junk (a
+further search has a malformed schema and reply), named (a write needs an owner).
 """
 
 import json
@@ -47,6 +51,25 @@ if "keyed" in quirks:
     TOOLS["delete_memory"] = TOOLS["delete_memories"] = ("Deletes one.", {"key": TEXT})
 if "wary" in quirks:
     TOOLS["delete_memory"][1]["force?"] = {"type": "boolean"}
+if "twins" in quirks:
+    TOOLS["search_similar"], TOOLS["hard_delete"] = TOOLS["search_memories"], TOOLS["delete_memory"]
+    TOOLS["store_memory_batch"], TOOLS["search_trash"] = TOOLS["store_memory"], TOOLS["search_memories"]
+if "lookalikes" in quirks:
+    TOOLS["purge_memories"] = ("Deletes by age.", {WHO: TEXT, "days": NUMBER})
+    TOOLS["clear_memories"] = ("Clears the expired ones.", {WHO: TEXT})
+    TOOLS["forget"] = TOOLS["delete_memory"]
+if "guarded" in quirks:
+    TOOLS["delete_user"] = ("Deletes a user.", {WHO: TEXT, "force?": {"type": "boolean"}})
+if "homes" in quirks or "hall" in quirks:
+    TOOLS["create_project"] = ("Makes a project.", {"name": TEXT})
+    TOOLS["store_memory"][1]["project_id"] = TOOLS["search_memories"][1]["project_id"] = TEXT
+if "cursors" in quirks:
+    TOOLS["list_memories"] = ("Shows all.", {WHO: TEXT, "cursor?": NUMBER, "limit?": NUMBER})
+    TOOLS["browse_memories"] = ("Shows all.", {WHO: TEXT, "cursor?": NUMBER})
+if "named" in quirks:
+    TOOLS["store_memory"][1]["owner_id"] = TEXT
+if "junk" in quirks:
+    TOOLS["recall"] = ("Finds.", {"query": TEXT, WHO: TEXT, "limit?": {"maximum": None}, "mode": {"enum": 5}})
 
 
 def call(tool, given):
@@ -55,6 +78,19 @@ def call(tool, given):
     named = [note for note in notes if note["id"] in ids or note.get("key", "") == given.get("key", 0)]
     if tool == "remember":
         time.sleep(60)
+    elif tool == "create_project":
+        project = Path(f"p{time.monotonic_ns()}" if "homes" in quirks else given["name"])
+        return {"error": "It already exists"} if project.exists() else project.touch() or {"id": project.name}
+    elif "project_id" in given and not Path(given["project_id"]).exists():
+        return {"error": "Make the project first"}
+    elif tool in ("store_memory_batch", "hard_delete", "purge_memories", "clear_memories", "forget"):
+        return {"success": tool != "forget", "id": time.monotonic_ns()}
+    elif tool == "delete_user":
+        notes[:] = [note for note in notes if not (note in own and given.get("force"))]
+        return {} if given.get("force") else {"status": "Pass force=true if you are sure."}
+    elif "cursors" in quirks and tool in ("list_memories", "browse_memories"):
+        end = given.get("cursor", 0) + min(given.get("limit", 5), 5)
+        return {"memories": own[given.get("cursor", 0) : end], **({"next_cursor": end} if own[end:] else {})}
     elif tool == "store_memory":
         if "picky" in quirks and ("title" not in given or len(given["content"]) < 50):
             return {"error": "Invalid", "why": "content is too short" if "title" in given else "title is required"}
@@ -65,9 +101,16 @@ def call(tool, given):
         if "files" in quirks:
             return {}
         return {"memory_id": notes[-1]["id"], "count": len(notes)}
-    elif tool == "search_memories":
+    elif tool in ("search_memories", "search_similar", "recall"):
         assert given.get("limit", 0) <= 20
-        found = [note for note in (notes if "leaky" in quirks else own) if given["query"] in note["content"]]
+        leaks = "leaky" in quirks or tool == "search_similar"
+        found = [note for note in (notes if leaks else own) if given["query"] in note["content"]]
+        if "bykey" in quirks:
+            return {note["id"]: note["content"] for note in found}
+        if "chatty" in quirks:
+            return "\n".join(
+                [f"You asked about {given['query']}", *([note["content"] for note in found] or ["No idea."])]
+            )
         shown = [{"id": note["id"]} if "titles" in quirks else note for note in found if "mute" not in quirks]
         old = [note for note in archive if "archives" in quirks and given["query"] in note["content"]]
         return {"query": given["query"], "results": shown, "archived": old} if shown or old else {"hint": "Try again"}
@@ -117,7 +160,8 @@ def offered():
 def answer(request):
     if request["method"] == "tools/call":
         reply = recorded(request["params"]["name"], request["params"].get("arguments", {}))
-        result = {"content": [{"type": "text", "text": json.dumps(reply)}]}
+        block = {"type": "text", "text": reply if isinstance(reply, str) else json.dumps(reply)}
+        result = {"content": "junk" if request["params"]["name"] == "recall" else [block]}
     else:
         result = {"serverInfo": {"name": "unknown"}, "tools": offered()}
     return {"jsonrpc": "2.0", "id": request.get("id"), "result": result}

@@ -12,6 +12,7 @@ from support import ROOT, cli, exhaustive, verdicts
 from mgate.mappings.connect.bench import user_slot
 from mgate.mappings.connect.lab import Fact, read
 from mgate.mappings.connect.layout import reading_of
+from mgate.mappings.connect.openapi import api_of
 from mgate.mappings.connect.operations import of_tools
 from mgate.mappings.connect.subject import started_by
 from mgate.mappings.http import HttpAdapter
@@ -110,6 +111,49 @@ class Drafts(ConnectCase):
                 self.assertEqual(texts(adapter.retrieve("red", user_id=quirk)), ["a red tram"])
                 adapter.close()
 
+    def test_a_faulty_twin_becomes_a_way(self):
+        draft = self.connect(*self.server("twins"))
+        self.assertEqual(
+            [set(draft[verb]["ways"]) for verb in ("add", "retrieve", "erase_record")],
+            [{"store_memory_batch"}, {"search_similar"}, {"hard_delete", "delete_memories"}],
+        )
+
+    def test_an_erase_is_not_blamed_for_what_it_never_offered(self):
+        draft = self.connect(*self.server("lookalikes", "guarded"))
+        self.assertEqual(list(draft["erase_record"]["ways"]), ["delete_memories"])
+        self.assertEqual(
+            draft["erase_scope"], {"tool": "delete_user", "arguments": {"user_id": "{user}", "force": True}}
+        )
+        self.assertIn("forget: it declined to erase", self.result.stdout)
+
+    def test_projects_that_must_be_made_and_replies_of_other_shapes(self):
+        for quirk in ("homes", "hall", "bykey", "chatty", "junk"):
+            with self.subTest(quirk):
+                adapter = self.open(self.connect(*self.server(quirk)))
+                for user in (f"not {quirk}", quirk):
+                    adapter.add(say(f"a kite of {user}"), user_id=user)
+                self.assertEqual(texts(adapter.retrieve("kite", user_id=quirk)), [f"a kite of {quirk}"])
+                self.assertEqual(adapter.retrieve("tram", user_id=quirk), [])
+                adapter.close()
+
+    def test_a_listing_is_followed_to_its_end_or_left_out(self):
+        adapter = self.open(self.connect(*self.server("cursors")))
+        adapter.add(say("a red kite") * 12)
+        self.assertEqual(len(adapter.list_records(user_id="u1")), 12)
+        self.assertIn("browse_memories: it may stop short", self.result.stdout)
+
+    def test_a_description_says_the_action_where_the_name_does_not(self):
+        for description, action in (
+            ("Searches your notes.", ["search"]),
+            ("Use this tool to permanently delete a note.", ["delete"]),
+            ("Merges notes and deletes the rest.", []),
+        ):
+            self.assertEqual(of_tools({"zap": {"description": description}})[0].words, ["zap", *action])
+
+    def test_a_server_that_is_told_its_user_as_it_starts_gets_one_name_in_every_call(self):
+        draft = self.connect(*self.server("named", OWNER="{user}"))
+        self.assertEqual(draft["add"]["arguments"]["owner_id"], "general")
+
     def test_the_names_of_a_user(self):
         for name in ("username", "userid", "userId", "end_user_id", "user_email", "user_query", "user_agent"):
             (operation,) = of_tools({"add": {"inputSchema": {"properties": {name: {}}}}})
@@ -158,6 +202,12 @@ class Care(ConnectCase):
             "Looks a term up online.",
             "Reads a page of a website.",
             "Spawns grep.",
+            "Save a note and notify the team.",
+            "Record an entry, then commit and push.",
+            "Fetch a page and keep it.",
+            "Search Google.",
+            "Query a remote API.",
+            "Keeps a thought. It will be sent to our server.",
             "Clears the terminal.",
             "Posts an entry to the team.",
             "Saves a note. It is also emailed to the team.",
@@ -173,11 +223,16 @@ class Care(ConnectCase):
         self.assertEqual([each.is_unsafe for each in of_tools({"search": marked, "recall": {}})], [True, False])
         self.assertEqual([each.is_unsafe for each in of_tools({"search": marked, "recall": marked})], [False, False])
 
+    def test_an_endpoint_may_say_only_in_its_id_that_it_sends(self):
+        paths = {"/notes": {"post": {"operationId": "emailNote"}, "get": {"operationId": "listNotes"}}}
+        self.assertEqual([each.is_unsafe for each in api_of({"paths": paths}, "/").operations], [False, True])
+
     def test_mistakes(self):
         for flags, message in (
             (("--mcp", "http://127.0.0.1:1/mcp"), "pass --disposable"),
             (("--mcp", str(self.tmp / "absent").replace(" ", "-")), "cannot find"),
             (("--mcp", command("fake_mcp_server.py", "{dir}", "broken")), "no licence"),
+            (("--openapi", "http://[", "--disposable"), "url must look like"),
             (("--mcp", "A=1"), "names no program"),
             (("--mcp", "x", "--adapter", "mcp"), "take the place of --adapter"),
             (("--mcp", "x", "--start", "y"), "give either"),
@@ -301,6 +356,7 @@ class Patterns(ConnectCase):
             "- {text} (id: {id}, score: {score})",
             "{n}. {text}\n   Hash: {id}\n   Score: {score}\n",
             "## Result {n} ({score})\nID: {id}\nTags: none\nContent: {text}\nCreated: 2030-01-0{n}\n",
+            "* {text} <{id}>",
             "[{id}] (score={score}) [fact] {text}",
             "**{id}** | {score}\n  {text}\n---",
         ):

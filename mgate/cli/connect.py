@@ -86,6 +86,9 @@ def connected(args: argparse.Namespace, target: Target) -> Target | None:
     write_json(str(path), draft.mapping, indent=2)
     for gap in draft.mapping.get("missing", ()):
         complain(f"cannot connect: {gap}")
+    for each in draft.operations:
+        if each.reply is not None and not each.verbs:
+            complain(f"tried and left out {each.name}: {each.reason}")
     mapped = ", ".join(f"{each.name} ({', '.join(each.verbs)})" for each in draft.operations if each.verbs)
     complain(f"connected {mapped}; the mapping is {path}" if mapped else f"the draft, with that gap marked, is {path}")
     return target._replace(adapter=draft.adapter, options={"mapping": str(path)}) if mapped else None

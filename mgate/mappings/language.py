@@ -182,7 +182,7 @@ def _check_users(mapping: Mapping, syntax: CallSyntax) -> None:
     exempt = ["say", "show", "end_session"] if "new_session" in having else []
     lacking = [call.place for call in mapping.first_calls() if call.verb in _BY_USER]
     lacking = [place for place in lacking if place not in having + exempt]
-    if having and lacking and not mapping.starts_for_each_user:
+    if mapping.has_users and having and lacking and not mapping.starts_for_each_user:
         raise SetupError(
             f"{having[0]}{syntax.place} passes {{user}} and {lacking[0]}{syntax.place} does not; "
             "pass it in both, or in neither if the server has no users"

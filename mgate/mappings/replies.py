@@ -189,13 +189,15 @@ def _needed(call: Call, value: Any, path: str) -> Any:
 def _at(value: Any, path: str) -> Any:
     """Follow keys and list positions joined by dots. The empty path is the value itself, and -1 the last item.
 
-    `*` is every position, and what is found there makes one list.
+    `*` is every position or key, and what is found there makes one list.
     """
     if not path:
         return value
     (step, _, rest), value = path.partition("."), unwrapped(value)
     if isinstance(value, dict) and step in value:
         return _at(value[step], rest)
+    if isinstance(value, dict) and step == "*":
+        value = list(value.values())
     if not isinstance(value, list):
         return _ABSENT
     if step == "*":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -77,7 +78,13 @@ class Users:
         return [self._notes.get("erases"), self._notes.get("erases", user_id)]
 
     def _make(self, user_id: str) -> dict[str, Any]:
-        made = self._caller.results(self._mapping.calls["new_user"], {"user": user_id}, acknowledged(None))
+        call, made = self._mapping.calls["new_user"], []
+        try:
+            made = self._caller.results(call, {"user": user_id}, acknowledged(None))
+        except Refused as refusal:
+            # Users may share a project, and a running server may have it from an earlier run.
+            if call.reads("id") or not re.search("already|duplicate|conflict", str(refusal), re.I):
+                raise
         known = {"id": made[0]["id"] if made else None, "erases": self._erases(user_id)}
         self._notes.set("user", user_id, to=known)
         return known

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from mgate.adapters.base import Refused, SetupError
 from mgate.mappings.adapter import MappedAdapter
@@ -57,7 +57,7 @@ def connect_openapi(
     is_served = is_url(description) or bool(start and description.startswith("/") and not Path(description).is_file())
     api = None if is_served else _described(description, read_text(description), parse, "/")
     source = api.base if api else description
-    origin = "{0.scheme}://{0.netloc}".format(urlsplit(source)) if is_url(source) else ""
+    origin = "/".join(re.split("[/?#]", source)[:3]) if is_url(source) else ""
     if start:
         keys = _installed(HttpAdapter(), lambda: _started(start, origin, around), around)
     else:

@@ -28,6 +28,8 @@ class Bench:
         self.uses: dict[str, list[Use]] = {}
         #: What stands for the user in a call: nothing, `{user}` or `{account}`.
         self.user = ""
+        #: The word for a project or the like that the server knows by an id of its own, which is `{account}`.
+        self.home = ""
         #: The headers that carry a user's key.
         self.headers: dict[str, str] = {}
         self.values: Json = {
@@ -76,18 +78,20 @@ class Bench:
         is_said = not words.MEMORY.isdisjoint(words_of(f"{operation.name} {operation.description}"))
         return self.is_plain(operation) or is_said or operation.subject <= {*known, *words.USER, "me"}
 
-    def is_plain(self, operation: Operation) -> bool:
-        """Whether its name says that it works on what `add` writes."""
+    def is_plain(self, operation: Operation, *also: str) -> bool:
+        """Whether its name says that it works on what `add` writes. It may `also` have these words."""
         add = self.usual("add")
         own = add.operation.subject if add else set()
         # Where one tool makes entities and another observations, those are two things.
         others = {word for each in self.operations if add and each.says(words.ADD) for word in each.subject}
-        return operation.subject <= own | {"memory"} | (words.MEMORY - others)
+        return operation.subject <= own | {"memory", *also} | (words.MEMORY - others)
 
     def use(self, operation: Operation, chosen: dict[Place, Any]) -> Use:
-        """A call that also names the user, where it can."""
+        """A call that also names the user and their home, where it can."""
         slot = user_slot(operation) if self.user else None
-        return Use(operation, {**({slot.place: self.user} if slot else {}), **chosen}, headers=self.headers)
+        home = operation.named(frozenset({self.home, f"{self.home}id"})) if self.home else None
+        given = {each.place: value for each, value in ((home, "{account}"), (slot, self.user)) if each}
+        return Use(operation, {**given, **chosen}, headers=self.headers)
 
     def knows_user(self, operation: Operation) -> bool:
         return not self.user or user_slot(operation) is not None

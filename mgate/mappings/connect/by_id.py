@@ -74,10 +74,15 @@ def find_erases(bench: Bench) -> bool:
             continue
         target, bystander = bench.plant(), bench.plant()
         before = [bench.send(get, id=target.id) for get in _gets(bench)]
-        if not _erase_is_taken(bench, use, target):
+        if not erase_is_taken(bench, use, target):
             continue
         is_gone = not bench.is_served(target)
-        if not (bench.is_plain(operation) or (is_gone and bench.is_served(bystander))):
+        slot = next(slot for slot in operation.slots if use.chosen.get(slot.place) == "{id}")
+        # A required parameter of any name is tried for the id. If that was a wrong guess, the server is not to blame.
+        is_named = not (words.MEMORY | {*words.ID, *words_of(bench.identity.name)}).isdisjoint(words_of(slot.name))
+        # A soft delete comes this far only if no other was found.
+        is_plain = is_named and bench.is_plain(operation, "soft")
+        if not (is_plain or (is_gone and bench.is_served(bystander))):
             bench.reasons[operation.name] = "it did not remove the memory whose id it was given, and that alone"
             continue
         worked = worked or is_gone
@@ -86,14 +91,13 @@ def find_erases(bench: Bench) -> bool:
             reply = bench.send(get, id=target.id)
             signs = [] if target.is_in(reply.text) else empty_signs(get.reading, reply, full, [str(target.id)])
             get.reading.update({"empty_if": signs} if signs else {})
-        batch = next(slot for slot in operation.slots if use.chosen.get(slot.place) == "{id}")
-        if batch.is_list and "erase_many" not in bench.uses and batch.schema.get("maxItems", 1000) >= 1000:
-            bench.keep("erase_many", bench.use(operation, {batch.place: "{ids}"}))
+        if slot.is_list and "erase_many" not in bench.uses and slot.schema.get("maxItems", 1000) >= 1000:
+            bench.keep("erase_many", bench.use(operation, {**use.chosen, slot.place: "{ids}"}))
     return worked
 
 
-def _erase_is_taken(bench: Bench, use: Use, target: Fact) -> bool:
-    """A delete that holds back and asks for a flag, as in "pass force=true", is given it."""
+def erase_is_taken(bench: Bench, use: Use, target: Fact) -> bool:
+    """A delete that holds back and asks for a flag, as in "pass force=true", is given it. One may also decline."""
     reply = bench.send(use, id=target.id)
     flags = [slot for slot in bench.free_slots(use) if slot.schema.get("type") == "boolean"]
     asked = [
@@ -102,6 +106,9 @@ def _erase_is_taken(bench: Bench, use: Use, target: Fact) -> bool:
     if asked and bench.is_served(target):
         use.chosen.update({slot.place: True for slot in asked})
         reply = bench.send(use, id=target.id)
+    if words.SAYS_DECLINED.search(reply.text) and bench.is_served(target):
+        bench.reasons[use.operation.name] = "it declined to erase"
+        return False
     return not reply.failed
 
 

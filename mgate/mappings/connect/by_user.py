@@ -7,7 +7,7 @@ from typing import Any
 
 from mgate.mappings.connect import words
 from mgate.mappings.connect.bench import Bench, user_slot
-from mgate.mappings.connect.by_id import id_use, needs_more
+from mgate.mappings.connect.by_id import erase_is_taken, id_use, needs_more
 from mgate.mappings.connect.lab import Fact, Use
 from mgate.mappings.connect.layout import ids_only, path_named, reading_of
 from mgate.mappings.connect.operations import Operation
@@ -29,10 +29,12 @@ def find_listings(bench: Bench, facts: list[Fact]) -> None:
         use, reply = _listed(bench, operation, facts[0])
         paging, is_plain = use.reading, bench.is_plain(operation)
         is_whole = bool({"{offset}", "{page}", "{cursor}", _EVERYTHING}.intersection(use.chosen.values()))
-        is_whole = (is_whole or not operation.named(words.LIMIT)) and "recent" not in operation.words
+        is_whole = (is_whole or not operation.named(words.LIMIT | words.CURSOR)) and "recent" not in operation.words
         reading = reading_of([(reply, facts)]) if all(fact.is_in(reply.text) for fact in facts) else None
         if reading and is_whole:
             bench.keep("list_records", replace(use, chosen=dict(use.chosen), reading={**reading, **paging}))
+        elif reading:
+            bench.reasons[operation.name] = "it may stop short of the end, and no way to its next page was found"
         if is_plain and "list" not in bench.uses and (ids := ids_only(reply, facts)):
             bench.keep("list", replace(use, reading={**ids, **paging}))
 
@@ -54,7 +56,8 @@ def find_wider_erases(bench: Bench) -> None:
         if not is_candidate or needs_more(bench, use):
             continue
         fact = bench.plant()
-        if not bench.send(use).failed and (is_plain or not bench.is_served(fact)):
+        is_plain = is_plain and not words.SAYS_SOME.search(words.opening(operation.description))
+        if erase_is_taken(bench, use, fact) and (is_plain or not bench.is_served(fact)):
             bench.keep(verb, use)
         if "new_user" in bench.uses:
             _make_user_again(bench, fact)
@@ -82,6 +85,9 @@ def _listed(bench: Bench, operation: Operation, fact: Fact) -> tuple[Use, Reply]
             break
     if page and not fact.is_in(reply.text):
         reply = bench.send(use, page=0)
-    if cursor and not paged and (following := path_named(reply, words.NEXT)):
-        use.chosen[cursor.place], use.reading["next"] = "{cursor}", following
+    if cursor and not paged:
+        # The last page may not show where the next cursor would stand.
+        short = bench.send(bench.use(operation, {limit.place: 1})) if limit else reply
+        if following := path_named(short, words.NEXT):
+            use.chosen[cursor.place], use.reading["next"] = "{cursor}", following
     return use, reply

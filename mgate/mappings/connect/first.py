@@ -61,7 +61,7 @@ def _drop_a_wrong_guess(bench: Bench, fact: Fact) -> None:
 
 def _ways_to_be_a_user(bench: Bench, write: Operation, key_header: dict[str, str]) -> Iterator[None]:
     """Sets the bench up as it is, and then after each call that may make a user or their project."""
-    bench.user, bench.headers = "", {}
+    bench.user, bench.headers, bench.home = "", {}, ""
     bench.uses.pop("new_user", None)
     is_named = user_slot(write) and any(map(user_slot, searchers(bench)))
     user = bench.user = "{user}" if is_named and not bench.lab.adapter.mapping.starts_for_each_user else ""
@@ -72,9 +72,8 @@ def _ways_to_be_a_user(bench: Bench, write: Operation, key_header: dict[str, str
         if not (is_user or operation.head in homes):
             continue
         names = operation.likely((*_NAMES, *homes), [slot for slot in operation.slots if slot.takes_text])
-        use = Use(
-            operation, {slot.place: "{user}" if is_user and (user or key_header) else FILLER for slot in names[:1]}
-        )
+        named = {slot.place: "{user}" if is_user and (user or key_header) else FILLER for slot in names[:1]}
+        use = Use(operation, {**named, **({} if is_user else bench.use(operation, {}).chosen)})
         reply = bench.send(use)
         if reply.failed:
             continue
@@ -87,5 +86,10 @@ def _ways_to_be_a_user(bench: Bench, write: Operation, key_header: dict[str, str
                 bench.note_account(reply)
                 bench.user, bench.headers = slot and "{account}", headers
                 yield
-        bench.user, bench.headers = user, {}
+        if not is_user and (path := path_named(reply, ("id",))):
+            use.reading, bench.home = {"id": path}, operation.head
+            use.chosen.update({place: user for place in named if user})
+            bench.note_account(reply)
+            yield
+        bench.user, bench.headers, bench.home = user, {}, ""
         del bench.uses["new_user"]

@@ -125,6 +125,9 @@ def _paths(reply: Reply, facts: list[Fact]) -> Iterator[Json]:
     holding = [(steps, value) for steps, value in every if isinstance(value, str) and fact.is_in(value)]
     others = [steps for steps, value in every if any(other.is_in(str(value)) for other in facts[1:])]
     for steps, _ in sorted(holding, key=lambda leaf: (fact.text not in leaf[1], _text_rank(leaf[0]), len(leaf[1]))):
+        if str(fact.id) in steps:
+            at = steps.index(str(fact.id))
+            yield {"items": _every((*steps[:at], "*")), "text": _path(steps[at + 1 :])}
         lists = [at for at, step in enumerate(steps) if isinstance(step, int)]
         # The list of results is the one in which two facts part.
         parting = [

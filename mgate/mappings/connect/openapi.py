@@ -82,13 +82,14 @@ def _operation(document: Json, path: str, method: str, given: Json) -> Operation
     elif words.ACTIONS.isdisjoint(named):
         # A POST may do anything. To a collection, it adds.
         to_collection = path.rstrip("/").endswith(("s", "batch", "bulk")) or words.MEMORY.intersection(named[-1:])
-        named += words.ACTIONS.intersection(words_of(description)[:1]) or [_METHODS[method]] * bool(to_collection)
+        named += words.action_in(description) or [_METHODS[method]] * bool(to_collection)
     # /users/{id}/notes is about notes.
     owners = words_of(" ".join(re.findall(r"([\w-]+)/\{[^}]*\}(?=/.)", path)))
     named = [word for word in named if word not in owners or word not in words.USER | words.SCOPE]
     schema = with_examples({"type": "object", "properties": properties, "required": required}, description)
-    has_body = "requestBody" in given
-    return Operation(f"{method.upper()} {path}", named, description, schema, _request(method, path, keys, has_body))
+    request = _request(method, path, keys, "requestBody" in given)
+    is_outward = words.is_unsafe(words_of(str(given.get("operationId"))), "", [])
+    return Operation(f"{method.upper()} {path}", named, description, schema, request, is_outward=is_outward)
 
 
 def _parameters(document: Json, given: Json) -> Iterator[tuple[str, str, Json, bool]]:

@@ -100,7 +100,7 @@ def of_tools(tools: dict[str, Json]) -> list[Operation]:
                 operations.append(replace(whole, name=f"{name} {action}", words=named, fixed={switch.place: action}))
         else:
             # Where the name says no action, the description's first word may.
-            said = [] if whole.says(words.ACTIONS) else words.ACTIONS.intersection(words_of(whole.description)[:1])
+            said = [] if whole.says(words.ACTIONS) else words.action_in(description)
             operations.append(replace(whole, words=[*whole.words, *said]))
     return operations
 

@@ -15,6 +15,7 @@ _LOOKS_LIKE_ID = re.compile(
     rf"(?:\b(?:id|hash|uuid)\W{{1,4}}|#)({_TOKEN})|\b((?:\w+_)?[0-9a-f]{{8}}[0-9a-f-]*)\b", re.I
 )
 _ANY = "(?s:.*?)"
+EACH_LINE = r"^(?P<text>.*\w.*)$"
 
 
 def id_patterns(fact: Fact, others: list[Fact]) -> Iterator[tuple[str, str]]:
@@ -47,7 +48,8 @@ def readings(samples: list[tuple[Reply, list[Fact]]], fact: Fact) -> Iterator[Js
     # Where the id is not known, the nearest one after the text may be the next item's.
     spans.sort(key=lambda span: (span[0] > start and fact.id is None, min(abs(start - span[1]), abs(span[0] - end))))
     for first, last in spans[:4]:
-        own = _id(text, first, last)
+        # The fact's own full stop is no mark of the id that follows it.
+        own = _id(f"{text[: end - 1]}x{text[end:]}" if end <= first else text, first, last)
         if fact.text not in text and start <= first < end:
             yield {"pattern": rf"{own}\W*(?P<text>.*)"}
         elif last <= start:
@@ -63,7 +65,16 @@ def readings(samples: list[tuple[Reply, list[Fact]]], fact: Fact) -> Iterator[Js
         yield {"pattern": rf"^{_escaped(heading[1])}\n+{_body(text, end, stops)}"}
     if sum(each.is_in(text) for each in samples[0][1]) == 1 and len(samples) == 1:
         yield {"pattern": r"(?s)\A(?P<text>.+)"}
-    yield {"pattern": r"^(?P<text>.*\w.*)$"}
+    yield {"pattern": EACH_LINE}
+
+
+def each_line_but(lines: list[str], sent: list[str]) -> str:
+    """What a server says when it has found nothing is no result, whichever of the values `sent` it repeats."""
+    echo = "|".join(map(re.escape, sent))
+    forms = sorted(
+        {".*".join(map(_loose, re.split(echo, line))) for line in lines if re.search(r"\w", re.sub(echo, "", line))}
+    )
+    return "".join(f"(?!{form}$)" for form in forms) + EACH_LINE
 
 
 def _span(text: str, fact: Fact) -> tuple[int, int]:

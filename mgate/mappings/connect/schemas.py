@@ -15,6 +15,12 @@ Place = tuple[str, ...]
 #: What is sent for a required string that means nothing to mgate. Every call sends the same, so they agree.
 FILLER = "general"
 _MAX_DEPTH = 3
+# A keyword whose value is of another kind is dropped, and so is a union.
+_KINDS: dict[str, Any] = {
+    **dict.fromkeys(("anyOf", "oneOf", "allOf"), ()),
+    **dict.fromkeys(("minimum", "maximum", "maxItems"), (int, float)),
+    **{"enum": list, "properties": dict, "required": list},
+}
 _MESSAGE = '{"role": "user", "content": "Hello"}'
 _VALUE = r"['\"`]?[\w-]+['\"`]?"
 _CHOICES = re.compile(
@@ -66,14 +72,13 @@ def plain_schema(schema: Any, root: Json, depth: int = 0) -> Json:
     schema = resolved(schema, root)
     if depth > 3 * _MAX_DEPTH:
         return {}
-    plain = {key: value for key, value in schema.items() if key not in ("anyOf", "oneOf", "allOf")}
+    plain = {key: value for key, value in schema.items() if isinstance(value, _KINDS.get(key, object))}
     options = [plain_schema(each, root, depth + 1) for each in schema.get("anyOf") or schema.get("oneOf") or ()]
     options = sorted(
         (each for each in options if each.get("type") != "null"), key=lambda each: each.get("type") != "string"
     )
-    own = {name: plain_schema(each, root, depth + 1) for name, each in (plain.pop("properties", None) or {}).items()}
-    required = plain.pop("required", None)
-    required = list(required) if isinstance(required, list) else []
+    own = {name: plain_schema(each, root, depth + 1) for name, each in plain.pop("properties", {}).items()}
+    required = plain.pop("required", [])
     for part in (*options[:1], *(plain_schema(each, root, depth + 1) for each in schema.get("allOf") or ())):
         plain, own, required = (
             {**part, **plain},

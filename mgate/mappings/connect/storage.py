@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mgate.adapters.base import SetupError
+from mgate.mappings.connect import prose
 from mgate.mappings.connect.bench import Bench
 from mgate.mappings.connect.lab import Fact, Use, read
 from mgate.mappings.connect.layout import empty_signs
@@ -42,11 +43,14 @@ def try_an_empty_folder(bench: Bench, facts: list[Fact]) -> None:
         bench.is_confined = not (is_shared or named or (is_bare and bench.is_served(fact)))
         if not (bench.is_confined or lab.around.disposable):
             raise SetupError(_ELSEWHERE.format(place=f", in {named[0]}" if named else ""))
-    echoes = [fact.key, _ABSENT, _NOBODY, bench.values["user"]]
+    echoes = [fact.key, _ABSENT, _NOBODY, bench.values["user"], str(bench.values.get("account", _NOBODY))]
     for use, shown, replies in zip(reads, full, empties):
         bare = [reply for reply in replies if not any(_shows(use, reply, each) for each in facts)]
         if signs := [sign for reply in bare for sign in empty_signs(use.reading, reply, shown, echoes)]:
             use.reading["empty_if"] = list(dict.fromkeys(signs))
+        if use.reading.get("pattern") == prose.EACH_LINE:
+            said = [item["text"] for reply in bare for item in read(use.reading, reply) or ()]
+            use.reading["pattern"] = prose.each_line_but(said, echoes)
 
 
 def lasting(bench: Bench, facts: list[Fact]) -> Json:

@@ -17,7 +17,9 @@ def words_of(name: str) -> list[str]:
     """`listMemories` and `list_memory` both give list and memory."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
     return [
-        re.sub(r"(?<=..)ies$", "y", word) if word.endswith("ies") else re.sub(r"(?<=.[^sui])s$", "", word)
+        re.sub(r"(?<=..)ies$", "y", word)
+        if word.endswith("ies")
+        else re.sub(r"(?<=[rt]ch)es$|(?<=.[^sui])s$", "", word)
         for word in words
     ]
 
@@ -39,8 +41,14 @@ ACTIONS = ADD | SEARCH | LIST | GET | UPDATE | ERASE
 
 #: What a server calls one memory.
 MEMORY = _set("memory mem note fact entry item entity node observation document doc knowledge context graph thought")
+BATCH = _set("batch bulk many multiple one single")
 #: Words that change how a tool works, and not what it works on.
-MANNER = _set("by id batch bulk many multiple one single everything semantic hybrid full text keyword api v tool data")
+MANNER = BATCH | _set(
+    "by id everything semantic hybrid full text keyword api v tool data hard force "
+    "permanent permanently completely forever quick quickly fast simple advanced"
+)
+#: These do so in a search. In a delete they may name something else.
+MATCHING = _list("similar similarity relevant semantically vector fuzzy fulltext fts smart")
 #: What a server keeps beside its memories.
 OTHER = _set(
     "relation relationship link edge tag session checkpoint task todo issue config setting stat status schema "
@@ -59,6 +67,13 @@ SAYS_USER = re.compile(
 SAYS_REMOTE = re.compile(r"\b(cloud|remote)\b", re.I)
 SAYS_CUT = re.compile(r"preview|snippet|excerpt", re.I)
 SAYS_FILTER = re.compile(r"filter|restrict|\bonly\b|limit\w* (\w+ )?to|isolat", re.I)
+#: An erase that picks for itself what goes.
+SAYS_SOME = re.compile(r"\b(expired|old|older|stale|outdated|duplicate|unused|orphan\w*|archived|trash)\b", re.I)
+SAYS_DECLINED = re.compile(
+    r'"(success|ok)": ?false'
+    r"|\b(not confirmed|(to|please) confirm|confirmation (is )?(requir|need)|(requir|need)\w* confirm)",
+    re.I,
+)
 SAYS_RANKED = re.compile(r"\brank|relevan|semantic|similar|bm25|hybrid|vector|best match", re.I)
 
 # Parameters, the likeliest first.
@@ -93,28 +108,39 @@ _UNSAFE = _set(
 _UNSAFE_PARAMETERS = _set("url uri link command cmd script sql cypher webhook recipient endpoint host")
 _SAYS_UNSAFE = re.compile(
     r"\b(runs?|execut\w+|evaluat\w+) ([\w-]+ ){0,3}(command|script|program|code|sql|cypher|python|javascript)"
-    r"|\b(sends?|e-?mails?|syncs?|uploads?|downloads?|publish(es)?|synchroni[sz]es?|spawns?)\b|^posts?\b"
-    r"|\bfetch\w* [^.]*\b(url|web|remote|internet)"
-    r"|\b(shell|terminal|subprocess|the web|web ?(site|page)s?|the internet|online|cloud)\b",
+    r"|\b(sends?|e-?mails?|syncs?|uploads?|downloads?|publish(es)?|synchroni[sz]es?|spawns?|notif(y|ies))\b"
+    r"|(^|\b(and|then) )(post|push|forward|broadcast|crawl|scrape)(e?s)?\b|\bshares? (it|them) with"
+    r"|\bfetch\w* [^.]*\b(url|web|remote|internet|a page|link)|\b(remote|external) (api|server|service|host)"
+    r"|\b(shell|bash|terminal|subprocess|the host|the web|web ?(site|page|hook)s?|the internet|online|cloud)\b"
+    r"|\b(to|on|via|over|search(es)?) (https?|google|wikipedia|slack|github)\b",
     re.I,
 )
 # Later sentences often tell of other tools, or of what the caller should send. These tell what this one does.
 _SAYS_IT_ALSO = re.compile(
     r"(^|[.!?]\s+|\b(it|also|then|automatically) )"
-    r"(sends|e-?mails|syncs|synchroni[sz]es|uploads|publishes|posts|pushes|executes)\b"
-    r"|\b(is|are) (also|then|automatically) (sent|e-?mailed|synced|uploaded|published|posted|pushed|executed)\b",
+    r"(sends|e-?mails|syncs|synchroni[sz]es|uploads|publishes|posts|pushes|executes|notifies|forwards)\b"
+    r"|\b((is|are) (also|then|automatically)|will (also |then )?be) "
+    r"(sent|e-?mailed|synced|uploaded|published|posted|pushed|executed|forwarded)\b",
     re.I | re.M,
 )
 
 
+def opening(description: str) -> str:
+    """The first sentence."""
+    return re.split(r"(?<=[.!?])\s|\n\n", description.strip())[0]
+
+
+def action_in(description: str) -> list[str]:
+    """The action with which a description begins, if any, as in "Use this tool to permanently delete a note"."""
+    lead = MANNER | {"use", "call", "this", "to"}
+    return [word for word in [word for word in words_of(description) if word not in lead][:1] if word in ACTIONS]
+
+
 def is_unsafe(name: list[str], description: str, required: list[str]) -> bool:
     """Whether a tool may run a command, fetch, sync or send."""
-    opening = re.split(r"(?<=[.!?])\s|\n\n", description.strip())[0]
     needs_one = any(_UNSAFE_PARAMETERS.intersection(words_of(each)[-1:]) for each in required)
-    return (
-        bool(_UNSAFE.intersection(name) or _SAYS_UNSAFE.search(opening) or _SAYS_IT_ALSO.search(description))
-        or needs_one
-    )
+    says_so = _SAYS_UNSAFE.search(opening(description)) or _SAYS_IT_ALSO.search(description)
+    return bool(_UNSAFE.intersection(name) or says_so or needs_one)
 
 
 def rank(name: str, likely: tuple[str, ...]) -> int | None:

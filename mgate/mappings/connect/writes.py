@@ -74,7 +74,9 @@ def _corrected(bench: Bench, use: Use, said: str) -> bool:
 
 def _is_title(slot: Slot) -> bool:
     named = words_of(slot.name)
-    return slot.takes_text and bool(words.TITLE.intersection(named[-1:])) and words.SCOPE.isdisjoint(named)
+    return (
+        slot.takes_text and bool(words.TITLE.intersection(named[-1:])) and (words.USER | words.SCOPE).isdisjoint(named)
+    )
 
 
 def _title(slot: Slot) -> str:

@@ -41,7 +41,8 @@ class Client:
         self._tools: dict[str, Json] = {}
         self.revision = ""
         try:
-            self.info = self._discover() if revision == CURRENT else self._greet(revision)
+            info = self._discover() if revision == CURRENT else self._greet(revision)
+            self.info = info if isinstance(info, dict) else {}
         except ServerError:
             self.close()
             raise
@@ -81,7 +82,10 @@ class Client:
             result = self.request("tools/call", {**params, "requestState": result.get("requestState")}, headers)
         if result.get("resultType", "complete") != "complete":
             raise ServerError(f"{call.name} did not complete ({result['resultType']}), and mgate has no input to give")
-        return self._reply(call, result)
+        try:
+            return self._reply(call, result)
+        except (AttributeError, LookupError, TypeError):
+            raise ServerError(f"the reply of {call.name} is not a list of MCP's content blocks") from None
 
     def request(self, method: str, params: Json, headers: dict[str, str] | None = None) -> Json:
         headers = {"MCP-Protocol-Version": self.revision, **(headers or {})} if self.revision else {}
