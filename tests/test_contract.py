@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import sqlite3
 import unittest
 import urllib.error
@@ -172,6 +173,19 @@ class Ways(AdapterCase):
         ):
             adapter = self.adapter(f"ways = {ways}\ndef erase_scope(self, *, user_id, way=None): ...")
             self.assertRefused(cli("doctor", "--adapter", adapter), words)
+
+    def test_a_way_that_never_works_is_named(self):
+        adapter = self.adapter(
+            """
+            ways = {"retrieve": ["fine", "picky", "absent"]}
+            def retrieve(self, query, *, user_id, limit, way):
+                if way in ("picky", "absent"):
+                    raise ValueError("bad option") if way == "picky" else NotImplementedError
+                return super().retrieve(query, user_id=user_id, limit=limit)
+            """
+        )
+        said = cli("run", "--adapter", adapter, "--gate", "retrieval").stderr
+        self.assertEqual(re.findall(r"retrieve by (\w+) never worked", said), ["absent", "picky"])
 
     def test_only_a_throwaway_store_is_reset(self):
         body = "disposable = False\ndef erase_all(self): raise ValueError('it was called')"

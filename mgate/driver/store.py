@@ -32,12 +32,18 @@ class Losses:
         self._tell = tell
         self._in_a_row: Counter[str] = Counter()
         self._causes: dict[str, str] = {}
+        self._untested: set[str] = set()
 
     def note(self, route: str, cause: str) -> None:
         if route not in self._causes:
             self._tell(f"{route}: {cause}; if that happens twice in a row, no trial calls it again")
         self._in_a_row[route] += 1
         self._causes[route] = cause
+
+    def note_untested(self, route: str, cause: str) -> None:
+        if route not in self._untested:
+            self._untested.add(route)
+            self._tell(f"{route} never worked, so a pass says nothing of that way: {cause}")
 
     def forget(self, route: str) -> None:
         self._in_a_row[route] = 0
@@ -81,6 +87,8 @@ class Store:
         self._unusable: Fault | None = None
         self._second: Store | None = None
         self._has_worked: set[str] = set()
+        #: Why each way last failed. Its checks abstain, and the usual call's may still carry their layer to a pass.
+        self._failed_ways: dict[str, str] = {}
         self._recent: deque[float] = deque([0.0], maxlen=8)
 
     @property
@@ -142,7 +150,14 @@ class Store:
         params, started = self._fitted(method, params), time.perf_counter()
         try:
             result = self._exchange(method, params, background=background)
+        except Raised as raised:
+            # A call by id may be a stranger's, which is rightly refused.
+            if params.get("way") and not VERBS[method].is_by_id:
+                self._failed_ways[route] = str(raised)
+            raise
         except Unsupported:
+            if params.get("way") and not params.get("within"):
+                self._failed_ways[route] = "it is not implemented"
             # A store that erases some records and not others has a fault, not a missing method.
             if VERBS[method].effect == ERASES and route in self._has_worked and not params.get("within"):
                 raise Raised(
@@ -216,6 +231,8 @@ class Store:
         self._start(reset=False)
 
     def end(self) -> None:
+        for route in sorted(self._failed_ways.keys() - self._has_worked) if self.cleaning else ():
+            self._losses.note_untested(route, self._failed_ways[route])
         self.end_second(close=False)
         if self._process:
             with self._timed():
