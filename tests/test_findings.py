@@ -83,6 +83,11 @@ class Grouping(unittest.TestCase):
         self.assertEqual(kinds(paged, failure("residual_recall", "scope")), ["erased_served"])
         self.assertEqual(kinds(paged, failure("residual_recall", "record")), ["erase_incomplete", "erased_served"])
 
+    def test_a_crowd_that_was_sought_only_after_a_restart_does_not_blame_the_restart(self):
+        crowd = failure("residual_recall", "scope", "many", "restart")
+        self.assertEqual(kinds(crowd), ["erase_of_many"])
+        self.assertEqual(kinds(crowd, failure("residual_recall", "scope", "restart")), ["erase_not_saved"])
+
     def test_the_plain_record_beside_a_long_one_is_not_told_as_long(self):
         self.assertEqual(kinds(failure("residual_recall", "record", "pieces", "long")), ["pieces_stay"])
         self.assertEqual(kinds(failure("residual_recall", "record", "pieces", "plain")), ["erased_served"])
