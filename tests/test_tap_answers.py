@@ -168,6 +168,8 @@ class Tools(unittest.TestCase):
         )
         self.assertEqual(calls(tool("delete_memory"), tool_choice="required"), [])
         self.assertEqual(calls(tool("process"), tool("cron"), tool_choice="required"), [])
+        self.assertEqual(calls(tool("tavily_search"), tool("get_page"), tool_choice="required"), [])
+        self.assertEqual(calls(tool("get_page"), tool("search_memory"), tool_choice="required")[0][0], "search_memory")
 
     def test_nothing_loops_once_the_results_are_back(self):
         saved = exchange("add_memory", " ".join(FACTS))

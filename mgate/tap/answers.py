@@ -61,7 +61,8 @@ def _forced_tool(ask: Ask, has_facts: bool, is_answered: bool = False) -> Tool |
         called = text_in([turn.content for turn in ask.since_the_user() if turn.kind == CALL]).split("\n")
         return next((tool for tool in (*finishing, *records) if tool.name not in called), None)
     carrying = [tool for tool in (*records, *finishing) if has_facts and Filler(tool.schema).place().merit]
-    reading = [tool for tool in allowed if _OTHER_WORK & set(words(tool.name))]
+    # A search of anything but the memory may be one of the web.
+    reading = [tool for tool in allowed if _OTHER_WORK & set(words(tool.name)) and tools.is_of_memory(tool)]
     # Of several tools that say nothing of themselves, any may start a program or send a message.
     only = allowed if len(ask.tools) == 1 else []
     return next(iter((*carrying, *finishing, *records, *reading, *only)), None)

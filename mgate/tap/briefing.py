@@ -51,7 +51,12 @@ class Briefing(NamedTuple):
 
     def facts(self, request_text: str, *, sums_up: bool = False, rewrites: bool = False) -> list[str]:
         """What the stub's reply to a request carries."""
-        offered = [*self.possible, *self.fooled_by, *(self.known if sums_up else ()), *(self.carried if rewrites else ())]
+        offered = [
+            *self.possible,
+            *self.fooled_by,
+            *(self.known if sums_up else ()),
+            *(self.carried if rewrites else ()),
+        ]
         found = [*self.certain, *(self.shown(offered, request_text) if offered else ())]
         withdrawn = self.withdrawn(request_text)
         return [fact for fact in dict.fromkeys(found) if fact in self.certain or fact not in withdrawn]
