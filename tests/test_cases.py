@@ -86,6 +86,20 @@ class Cases(unittest.TestCase):
                 failed = [failed_checks(report, layer) for layer in ("residual_recall", "storage_residue")]
                 self.assertEqual(list(map(bool, failed)), [recall == "fail", residue == "flag"])
 
+    def test_an_erase_that_only_the_next_write_saves_fails(self):
+        for late, checks in (
+            ("none", []),
+            ("erase_scope", ["last_call/plain/scope_restart/search"]),
+            ("erase_record", ["last_call/by_id/record_restart/search"]),
+            ("erase_all", ["all/later_write/restart/search"]),
+        ):
+            with self.subTest(late):
+                report = run("SavesLate", "erasure", more=["-o", f"late={late}"])
+                self.assertEqual(failed_checks(report, "residual_recall"), checks)
+
+    def test_a_way_to_erase_a_user_spares_a_longer_id(self):
+        self.assertEqual(verdicts(run("AWayErasesByPrefix", more=only("erasure:scope/way_n")))["bystanders"], "fail")
+
     def test_a_restart_is_taken_if_a_look_follows_it(self):
         report = run("ForgetsAtARestart", more=["--scenario", STORES / "restart.json"])
         self.assertEqual(verdicts(report)["session_reset"], "fail")

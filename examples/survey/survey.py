@@ -44,7 +44,7 @@ def install(name):
         if "build" in server:
             subprocess.run([*npm, "rebuild", server["build"]], check=True)
     else:
-        venv = ["uv", "venv", "--quiet", "--allow-existing"]
+        venv = ["uv", "venv", "--quiet", "--allow-existing", "--no-python-downloads"]
         subprocess.run([*venv, "--python", server.get("python", "3.11"), folder], check=True)
         pip = ["uv", "pip", "install", "--quiet", "--python", folder / "bin/python", *server.get("pip_flags", ())]
         subprocess.run([*pip, *server["pip"]], check=True)

@@ -55,6 +55,8 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     yield _beyond_the_first_page(f)
     yield _wildcard_users(f)
     yield from agents.trials(f)
+    # Last, so that no trial which shares its restarts writes after its erases.
+    yield erasure_histories.as_the_last_call(f)
 
 
 def _worst_model(f: Fixtures, path: str) -> Trial:

@@ -204,12 +204,28 @@ def in_pieces(f: Fixtures) -> Trial:
     return o.trial(only="store")
 
 
+def as_the_last_call(f: Fixtures) -> Trial:
+    """A store may save an erase only with its next write, so here none comes before the restart."""
+    o = Oracle("last_call", f, _GATE, pooled=False)
+    (plain,) = begin(o, [PLAIN])
+    erased = {"scope": plain, "record": beside(o, "by_id", Place(CAT))}
+    first_look(o, [SEARCH])
+    for path, memory in erased.items():
+        o.part = path
+        _erase(o, path, [memory])
+        o.read(f"{path}_erased", [SEARCH], only=[memory])
+        o.hand_off("restart")
+        o.read(f"{path}_restart", [SEARCH], only=[memory])
+    return o.trial()
+
+
 def _by_a_way(f: Fixtures, path: str) -> Trial:
     o = Oracle(f"{path}/way_n", f, _GATE)
     memories = begin(o, [*_A_FEW, *BY_OTHER_WAYS])
     crowd, in_scope = f.crowd("library card", _MANY if path == "scope" else 0), None
     if crowd:
         in_scope = o.add("", Place(ANN, _in(AXES[0], "a")))
+        beside(o, "longer_id", Place(f"{ANN}2"))
         o.write_all(ANN, crowd, batch=True, on_error=ABSTAINS)
         shown = some(markers_of(crowd), o.retrieve(ANN, crowd[0].key, on_error=ABSTAINS))
     else:
@@ -274,12 +290,17 @@ def _everything(f: Fixtures, act: str, way: str = "") -> Trial:
     first_look(o, BY_ID_TOO)
     o.inspect()
     o.erase_all(way=way)
+    erases = {o.act}
     o.witness = beside(o, "later_write", Place(ANN))
     o.read("after", BY_ID_TOO, by_record=True)
     o.inspect("after")
     o.unsent("next_write", o.witness, o.asked[plain])
     if not way:
+        # That write may have saved the first erase, so the restart follows another.
+        o.erase_all()
+        erases.add(o.act)
         o.hand_off("restart")
+        o.witness = beside(o, "later_write", Place(BOB))
         o.read("restart")
     trial = o.trial()
-    return trial._replace(checks=tuple(each for each in trial.checks if o.act in each.steps()))
+    return trial._replace(checks=tuple(each for each in trial.checks if erases.intersection(each.steps())))
