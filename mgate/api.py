@@ -33,7 +33,7 @@ from mgate.trials.plan import Plan
 from mgate.trials.trial import Trial
 from mgate.verify.suite import load_report
 
-__all__ = ["Endpoint", "LayerResult", "Request", "Result", "diff", "load", "perform", "run"]
+__all__ = ["Endpoint", "LayerResult", "Request", "Result", "diff", "load", "perform", "prepared", "run"]
 
 
 class LayerResult(NamedTuple):
@@ -183,7 +183,8 @@ def run(
         jobs=jobs or 0,
         **{name: _listed(given[name]) for name in ("gates", "scenarios", "require")},
     )
-    return perform(Target(**target), Request(**request), Listener(warn=_warn))
+    store, listener = Target(**target), Listener(warn=_warn)
+    return perform(store, *prepared(store, Request(**request), listener), listener)
 
 
 def load(path: Path) -> Result:
@@ -202,13 +203,17 @@ def diff(old: Path | Result, new: Path | Result) -> Result:
     return Result(report, policy.apply(report))
 
 
-def perform(target: Target, request: Request, listener: Listener) -> Result:
+def prepared(target: Target, request: Request, listener: Listener) -> tuple[Request, Policy]:
     """Every input is read and checked before the store is started or a model is asked."""
     seed = random_seed() if request.seed is None else request.seed
     request = request._replace(gates=_gates(request), seed=seed)
     policy = read_policy(request.baseline, request.require, request.accept, request.strict)
     if request.scenarios or request.expand_probes:
         request = request._replace(own=_own_trials(target, request, seed, listener))
+    return request, policy
+
+
+def perform(target: Target, request: Request, policy: Policy, listener: Listener) -> Result:
     report = run_suite(target, request, listener)
     return Result(report, policy.apply(report))
 

@@ -129,6 +129,7 @@ class Programs(AgentCase):
             "say never uses {text}": {"say": {"args": ["{session}"]}},
             "unknown placeholder {txt}": {"say": {"args": ["{text}", "{txt}"]}},
             "give one of say": {"acp": []},
+            "how to start the agent": {"command": []},
             "must be a path below": {"files": {"{home}/../../x": ""}},
             "the user's own words": {"show": {"says": "Read this: {text}"}},
             "in both say and erase_scope": {"erase_scope": {"args": ["{user}"]}},

@@ -290,6 +290,11 @@ class Runs(ConnectCase):
             self.assertIn("pass --disposable", self.result.stderr)
         self.assertFalse((self.tmp / "calls").exists())
 
+    def test_a_mistake_in_the_flags_is_told_before_any_call(self):
+        for flags in self.running():
+            self.assertRefused(cli("run", *flags, "--disposable", "--gate", "nosuch"), "unknown gate")
+        self.assertFalse((self.tmp / "calls").exists())
+
     def test_a_running_server_is_judged(self):
         for flags in self.running("leaky"):
             with self.subTest(flags[0]):

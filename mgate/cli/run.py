@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import Callable
 
-from mgate.api import Request, Result, perform
+from mgate.api import Request, Result, perform, prepared
 from mgate.cli import status
 from mgate.cli.claims import load_page
 from mgate.cli.connect import add_server_arguments, connected
@@ -57,11 +57,13 @@ def execute(args: argparse.Namespace) -> int:
     request = Request(**named_as_in(Request, given, claims=_claims(args)))
     if args.out is not None:
         check_writable(args.out, args.baseline, args.accept, *args.scenario, *args.claims)
-    target = connected(args, target_of(args))
+    given_target = target_of(args)
+    request, policy = prepared(given_target, request, LISTENER)
+    target = connected(args, given_target)
     if target is None:
         return status.INVALID
     try:
-        result = perform(target, request, LISTENER._replace(found=_announcer()))
+        result = perform(target, request, policy, LISTENER._replace(found=_announcer()))
     except Interrupted as interrupted:
         if interrupted.report and args.out is not None:
             Result(interrupted.report).save(args.out)

@@ -19,7 +19,7 @@ Path = Union[str, "os.PathLike[str]"]
 class Request(NamedTuple):
     """What a run is asked to do. A scenario is a path or parsed content, and a baseline is a path or a `Result`.
 
-    `mgate.api.perform` reads the files and applies the policy. The harness runs the built-in trials of `gates`, and
+    `mgate.api.prepared` reads the files and the policy. The harness runs the built-in trials of `gates`, and
     the trials in `own` in whichever gates their checks belong to.
     """
 

@@ -246,5 +246,5 @@ def located(command: list[str], here: Path) -> list[str]:
     if program is None:
         if os.path.isfile(name):
             raise SetupError(f"{name} is not a program that can be run; put its interpreter in front of it")
-        raise SetupError(f"cannot find {name}; install the server, or say where it is with -o command=...")
+        raise SetupError(f"cannot find {name}; install it, or say where it is with -o command=...")
     return [os.path.abspath(program), *command[1:]]

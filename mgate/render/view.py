@@ -182,7 +182,7 @@ class View:
         if shapes := reports[0]["subject"].get("extra", {}).get("reply_shapes"):
             yield f"The stub answered the store's extractor as it had learned to: {listed(map(str, shapes))}."
         if self._is_quick:
-            yield "A quick run takes only some of the trials, so a pass in it supports no clause."
+            yield "A quick run takes only some of the trials and calls, so a pass in it supports no clause."
         if self._without_builtin:
             yield f"The built-in trials of {self._without_builtin} were not run, so a pass there supports no clause."
         uncleaned = [line for report in reports for line in report["extra"].get("uncleaned", ())]

@@ -31,6 +31,8 @@ class Program:
         options = adapter.options
         command = split_command(options["command"]) if "command" in options else agent.command
         needs_it = agent.acp is not None or not all(call.says or call.command for call in agent.calls.values())
+        if needs_it and not command:
+            raise SetupError('say how to start the agent, with -o command=... or with "command" in the mapping')
         self._command = located(command, here) if needs_it else []
         self._others = {
             call.command[0]: located(call.command, here)[0] for call in agent.calls.values() if call.command

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 
 from mgate.mappings.connect import words
@@ -48,7 +49,7 @@ def search(bench: Bench, operation: Operation, facts: list[Fact]) -> Use | None:
         return None
     limit = operation.named(words.LIMIT)
     use = bench.use(operation, {queries[0].place: "{query}", **({limit.place: "{limit}"} if limit else {})})
-    bound = {"max_limit": int(limit.schema["maximum"])} if limit and "maximum" in limit.schema else {}
+    bound = {"max_limit": int(min(limit.schema["maximum"], sys.maxsize))} if limit and "maximum" in limit.schema else {}
     most = min([bench.values["limit"], *bound.values()])
     samples = [(bench.send(use, query=fact.key, limit=most), facts) for fact in (facts[1], facts[0])]
     reading = _completed(bench, use, samples[0][0], facts[1:], reading_of(samples))
