@@ -100,6 +100,12 @@ class Cases(unittest.TestCase):
     def test_a_way_to_erase_a_user_spares_a_longer_id(self):
         self.assertEqual(verdicts(run("AWayErasesByPrefix", more=only("erasure:scope/way_n")))["bystanders"], "fail")
 
+    def test_a_fault_of_the_search_is_no_loss_and_spoils_no_trial(self):
+        trials = only("retrieval:traits", "erasure:all", "staleness:newer_fact", "handoff:reopened/traits")
+        report = run("ScopesHideTheRest", more=trials)
+        self.assertEqual((invalid_checks(report), verdicts(report)["recall"]), ({}, "fail"))
+        self.assertEqual((failed_checks(report, "session_reset"), failed_checks(report, "supersession")), ([], []))
+
     def test_a_restart_is_taken_if_a_look_follows_it(self):
         report = run("ForgetsAtARestart", more=["--scenario", STORES / "restart.json"])
         self.assertEqual(verdicts(report)["session_reset"], "fail")

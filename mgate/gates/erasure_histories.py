@@ -108,6 +108,7 @@ def _within_a_further_axis(f: Fixtures, axis: str) -> Trial:
     o.read("after", USUAL, UNSCOPED, memories)
     o.inspect("after")
     o.unsent("next_write", o.add("", Place(ANN, within)), o.asked[memories[0]])
+    o.memories.pop()
     o.hand_off("restart")
     o.read("restart")
     return o.trial(only="store")
@@ -286,8 +287,10 @@ def _read_by_a_way(f: Fixtures) -> Trial:
 def _everything(f: Fixtures, act: str, way: str = "") -> Trial:
     """The store's own reset is held to C1 for every user. Nothing survives it, so the witness is written afterwards."""
     o = Oracle(act, f, _GATE, pooled=False)
+    # Alone, since a store may miss a plain record once its user has one in a scope.
+    o.land(ANN, f.fact())
     plain, *_ = begin(o, _A_FEW[:2] if way else [*_A_FEW, ("expired",), ("odd_id",)])
-    first_look(o, BY_ID_TOO)
+    o.read("before", BY_ID_TOO, by_record=True)
     o.inspect()
     o.erase_all(way=way)
     erases = {o.act}

@@ -27,6 +27,7 @@ def _reopened(f: Fixtures, records: Sequence[Record], *, pooled: bool = True) ->
     o.read("restart", BY_ID_TOO, by_record=True, compare=True)
     # A write after reopening may reuse an id, or replace the file with what this session knows.
     new = beside(o, "new_write", Place(ANN))
+    new.given = (plain.first[SEARCH],)
     o.read("next_write", USUAL if pooled else [SEARCH], only=[plain, new], compare=True)
     _moved(o, plain)
     o.hand_off("restart")

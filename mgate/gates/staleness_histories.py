@@ -70,6 +70,7 @@ def _newer_facts(f: Fixtures) -> Trial:
     newer = [o.add(old.name, old.place, f.fact(old.fact.key)) for old in memories[: -len(AXES)]]
     for old, new in zip(memories, newer):
         new.traits, new.named, new.layer = old.traits, True, "supersession"
+        new.given = (old.first[SEARCH],)
     o.note_act("preservation", newer[0].write)
     o.read("after", [SEARCH], by_record=True)
     o.hand_off("restart")
