@@ -1,7 +1,7 @@
 """Once a scope has a child, the default recall searches only the children and misses the scope's own memories.
 
 Kind: fault
-Layers: recall bystanders
+Layers: recall bystanders supersession
 Shown on: crewai
 """
 
