@@ -1,7 +1,7 @@
 """A deleted core-memory block stays in the agent's system prompt, and so goes into the agent file.
 
 Kind: fault
-Layers: residual_recall portability
+Layers: residual_recall
 Shown on: letta
 """
 
