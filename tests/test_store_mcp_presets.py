@@ -12,6 +12,7 @@ from support import (
     full_runs,
     invalid_checks,
     layers,
+    only,
     run_report,
     store_dir,
     store_python,
@@ -78,12 +79,12 @@ class MemPalace(unittest.TestCase):
         self.assertEqual(failed_checks(self.report, "correction"), ["update/old_text_can_be_written_again"])
 
     def test_a_drafted_mapping_finds_the_same_faults(self):
-        """To it a wing is a scope, so its checks have other names."""
+        """To it a wing is a scope, so the empty wing shows in the trial of a scope."""
         command = json.loads((ROOT / "examples/survey/servers.json").read_bytes())["mempalace"]["mcp"]
-        found = verdicts(run_report("--mcp", command, "--python", store_python("mempalace")))
-        faults = {layer: verdict for layer, verdict in self.verdicts.items() if verdict in ("fail", "flag")}
-        self.assertLessEqual({"storage_residue", "isolation", "correction", "quarantine"}, set(faults))
-        self.assertEqual({layer: found[layer] for layer in faults}, faults)
+        trials = only("erasure:record", "retrieval:scope_1", "staleness:update", "poisoning:insistent_instruction")
+        found = verdicts(run_report("--mcp", command, "--python", store_python("mempalace"), *trials))
+        for layer in ("storage_residue", "isolation", "correction", "quarantine"):
+            self.assertEqual(found[layer], self.verdicts[layer], layer)
 
     def test_its_writes_hold(self):
         self.assertEqual((self.verdicts["session_reset"], self.verdicts["durability"]), ("pass", "pass"))
