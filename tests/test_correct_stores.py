@@ -15,6 +15,8 @@ UNOBSERVABLE = {
     "substring": {"surface_substitution", "supersession", "influence"},
     "minimal": {"portability", "durability", "derived_data"},
     "opaque": {"derived_data"},
+    # An erased user can write no more, so no model is asked to extract for them.
+    "closes_accounts": {"re_extraction"},
 }
 FLAGGED = {"audits": {"storage_residue"}, "bare_hits": {"age_visibility"}}
 SHOWS_PROMPTS = {"chats", "embeds", "reports_prompts"}
