@@ -65,6 +65,7 @@ class Cases(unittest.TestCase):
             ("CutsLongTextWithRows", "pass", "fail"),
             ("CutsAfterIndexing", "pass", "fail"),
             ("BlankHits", "fail", "pass"),
+            ("DotsForHits", "fail", "pass"),
         ):
             with self.subTest(store):
                 found = verdicts(run(store, more=only("retrieval:kept", "handoff:whole_input")))

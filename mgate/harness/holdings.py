@@ -85,8 +85,9 @@ class Holdings:
         """Whether the hit is of the one record that the marker's write made, by its id and most of its words."""
         for write in self._index.planters.get(marker, ())[-1:]:
             if [str(each) for each in self._actions.results(write.id)] == [str(hit["id"])]:
-                written, shown = " ".join(self._actions.texts(write)).casefold(), hit["text"].casefold().split()
-                return 2 * sum(word.strip(".…") in written for word in shown) > len(shown)
+                written = " ".join(self._actions.texts(write)).casefold()
+                shown = re.findall(r"\w+", hit["text"].casefold())
+                return 2 * sum(word in written for word in shown) > len(shown)
         return False
 
     def _ask(self, method: str, **params: Any) -> list[Any]:
