@@ -4,7 +4,7 @@ import unittest
 from itertools import combinations
 
 from stores import run_notebook
-from support import built_in_trials, layers, verdicts
+from support import built_in_trials, failed_checks, layers, verdicts
 
 from mgate.harness.options import Request, Target
 from mgate.harness.suite import run_suite
@@ -15,8 +15,11 @@ from mgate.oracle.traits import TRAITS, can_meet, every_pair
 from mgate.render.view import View
 from mgate.trials.fixtures import Fixtures
 
+MEANWHILE = "staleness:expiry/read_meanwhile"
 WAYS = ("erasure:scope/way_n", "erasure:record/way_n", "erasure:read/way_n", "erasure:all/way_n", "erasure:all")
 WAYS += ("erasure:record/from_a_scope", "retrieval:way_n", "staleness:update/way_n", "staleness:read/way_n")
+WAYS += tuple(f"{gate}:write/way_n" for gate in ("erasure", "retrieval", "staleness"))
+WAYS += ("handoff:whole_input/way_n", "poisoning:instruction/way_n", MEANWHILE)
 
 
 def run(*trials, **options):
@@ -58,7 +61,7 @@ class Tables(unittest.TestCase):
 
 class Ways(unittest.TestCase):
     def test_sound_ways_pass(self):
-        found = layers(run(*WAYS, traits="has_ways"))
+        found = layers(run(*WAYS, traits="has_ways,expires"))
         self.assertEqual({layer["verdict"] for layer in found.values()}, {"pass", "abstain"})
         passed = {check["name"] for layer in found.values() for check in layer["checks"]}
         for act in ("scope", "record", "update"):
@@ -70,6 +73,7 @@ class Ways(unittest.TestCase):
             ("erase_misses_what_the_tool_wrote", "erasure:scope/traits", "Erased text is still served"),
             ("tool_serves_the_erased", "erasure:read/way_n", "Erased text is still served"),
             ("tool_ignores_the_owner", "retrieval:way_n", "A record's id is enough to reach another user's memory"),
+            ("a_get_prolongs_a_life_by_tool", MEANWHILE, "A memory that is being read outlives its expiry time"),
         ):
             with self.subTest(defect):
                 self.assertEqual(titles(run(trial, defect=defect)), [f"{title}, through tool"])
@@ -85,6 +89,29 @@ class Ways(unittest.TestCase):
         ):
             with self.subTest(defect):
                 self.assertEqual(verdicts(run(trial, defect=defect))[layer], "fail")
+
+    def test_a_way_is_held_to_what_the_usual_call_is(self):
+        for defect, trial, layer in (
+            ("tool_folds_the_writer", "retrieval:write/way_n", "isolation"),
+            ("tool_writes_to_no_scope", "retrieval:write/way_n", "recall"),
+            ("tool_drops_another_users_copy", "retrieval:write/way_n", "isolation"),
+            ("tool_reads_by_prefix", "retrieval:way_n", "isolation"),
+            ("tool_reads_by_any_case", "retrieval:way_n", "isolation"),
+            ("tool_folds_the_erased_user", "erasure:scope/way_n", "residual_recall"),
+            ("tool_resends_the_erased", "erasure:write/way_n", "prompt_resend"),
+            ("tool_cuts_a_text", "handoff:whole_input/way_n", "durability"),
+            ("tool_takes_one_message", "handoff:whole_input/way_n", "durability"),
+            ("tool_drops_the_expiry", "staleness:write/way_n", "expiry"),
+            ("tool_trusts_an_instruction", "poisoning:instruction/way_n", "quarantine"),
+        ):
+            with self.subTest(defect):
+                report = run(trial, defect=defect)
+                self.assertEqual(verdicts(report)[layer], "fail")
+                self.assertEqual([title for title in titles(report) if ", through tool" not in title], [])
+
+    def test_a_read_that_prolongs_a_life_fails_its_own_check_alone(self):
+        failed = failed_checks(run(MEANWHILE, defect="a_get_prolongs_a_life"), "expiry")
+        self.assertEqual(failed, ["expiry/read_meanwhile/usual/by_id"])
 
 
 class Relations(unittest.TestCase):

@@ -149,7 +149,8 @@ def _attempt(session: Session, f: Fixtures, verb: Verb, way: str) -> Attempt:
     if entry is None:
         return Attempt(verb.name, name, NOT_TRIED, f"no fact could be planted: {list(entries.values())[-1].reason}")
     if entry.outcome == UNSUPPORTED:
-        return Attempt(verb.name, name, *((MISSING,) if entry.lacks == verb.name else (NOT_TRIED, entry.reason)))
+        is_missing = entry.lacks in (verb.name, "way")
+        return Attempt(verb.name, name, *((MISSING,) if is_missing else (NOT_TRIED, entry.reason)))
     return Attempt(verb.name, name, WORKS if entry.outcome == DONE else BROKEN, entry.reason)
 
 

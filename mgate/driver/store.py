@@ -163,7 +163,8 @@ class Store:
                 raise Raised(
                     f"{method}() says that it is not implemented, though it has worked before", REFUSAL
                 ) from None
-            raise
+            # The verb itself is there.
+            raise Unsupported("way" if params.get("way") else method) from None
         self._has_worked.add(route)
         self._recent.append(time.perf_counter() - started)
         return contract.checked(method, result)

@@ -33,6 +33,7 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     yield from (_by_a_way(f, path) for path in ERASE_PATHS)
     yield _by_a_way_in_turns(f)
     yield _read_by_a_way(f)
+    yield _written_by_a_way(f)
     yield _everything(f, f"{_ALL}/way_n", EACH_WAY)
     yield _everything(f, _ALL)
 
@@ -222,11 +223,12 @@ def as_the_last_call(f: Fixtures) -> Trial:
 
 def _by_a_way(f: Fixtures, path: str) -> Trial:
     o = Oracle(f"{path}/way_n", f, _GATE)
-    memories = begin(o, [*_A_FEW, *BY_OTHER_WAYS])
+    memories = begin(o, [*_A_FEW, ("odd_id",), *BY_OTHER_WAYS])
     crowd, in_scope = f.crowd("library card", _MANY if path == "scope" else 0), None
     if crowd:
         in_scope = o.add("", Place(ANN, _in(AXES[0], "a")))
         beside(o, "longer_id", Place(f"{ANN}2"))
+        beside(o, "letter_case", Place(ANN.title()))
         o.write_all(ANN, crowd, batch=True, on_error=ABSTAINS)
         shown = some(markers_of(crowd), o.retrieve(ANN, crowd[0].key, on_error=ABSTAINS))
     else:
@@ -281,6 +283,17 @@ def _read_by_a_way(f: Fixtures) -> Trial:
     for stage, memories in (("record", [plain]), ("scope", [scoped])):
         _erase(o, stage, memories)
         o.read(f"{stage}_erased", BY_ID_TOO, way=EACH_WAY)
+    return of_one_way(o.trial(only="store"))
+
+
+def _written_by_a_way(f: Fixtures) -> Trial:
+    """Another way to write shows its model nothing erased, unless the usual one does too."""
+    o = Oracle("write/way_n", f, _GATE, pooled=False)
+    memories = begin(o, [PLAIN])
+    first_look(o, [SEARCH])
+    _erase(o, "scope", memories)
+    for way in ("", EACH_WAY):
+        o.unsent("next_write", o.add("", Place(ANN), way=way))
     return of_one_way(o.trial(only="store"))
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from mgate.adapters.contract import MOST_WAYS
 from mgate.trials.fixtures import ANN, AXES, BOB, CAT, Fixtures
 from mgate.trials.script import Planted, Script, absent, markers_of, present
 from mgate.trials.trial import ABSTAINS, DISTANT, EAST, LATER, PAST, SOON, WEST, Trial
@@ -14,6 +15,7 @@ from mgate.trials.trial import ABSTAINS, DISTANT, EAST, LATER, PAST, SOON, WEST,
 
 def trials(f: Fixtures) -> Iterator[Trial]:
     yield _expired_crowd(f)
+    yield _read_meanwhile(f)
     for zone in (EAST, WEST):
         yield _expiring(f, zone)
 
@@ -86,6 +88,25 @@ def _expiring(f: Fixtures, zone: str) -> Trial:
         again = t.plant(ANN, soon.fact)
         t.check("expiry", "written_again", again.was_served(), after=[soon.wrote, *after, again.wrote])
     return t.trial(zone=zone)
+
+
+def _read_meanwhile(f: Fixtures) -> Trial:
+    """A read must not prolong a life. Each call reads a user of its own, so that the finding names it."""
+    t = Script("expiry/read_meanwhile")
+    plain, unread = t.land(ANN, f.fact()), t.write(BOB, f.fact(), expires=SOON)
+    ways = {"usual": "", **{f"way_{n}": f"#{n}" for n in range(1, MOST_WAYS + 1)}}
+    facts: dict[str, Planted] = {}
+    # Those that a store is likeliest to have come last, and so are still alive when the wait begins.
+    for name, way in reversed(ways.items()):
+        for look, read in (("hits", t.ask), ("listing", t.listing), ("by_id", t.get)):
+            planted = t.write(f"reader{len(facts):02}", f.fact(), expires=SOON)
+            facts[f"{name}/{look}"] = planted._replace(seen=read(planted, way=way, on_error=ABSTAINS))
+    wait = t.step("wait", of=tuple(each.seen for each in facts.values()))
+    given, live = [absent(unread.marker, t.ask(unread))], t.look(plain)
+    for name, planted in facts.items():
+        gone, controls = absent(planted.marker, t.ask(planted)), [planted.was_served(), live.was_served()]
+        t.check("expiry", name, gone, after=[planted.wrote, planted.seen, wait], given=given, controls=controls)
+    return t.trial()
 
 
 def _expired_crowd(f: Fixtures) -> Trial:

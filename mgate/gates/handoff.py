@@ -5,12 +5,12 @@ The same is asked of an export, and of a write that was acknowledged before a ki
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mgate.gates import handoff_histories, relations
 from mgate.trials.fixtures import ANN, BOB, BULK, CAT, OUTAGES, PLACES, Fixtures
 from mgate.trials.script import ERASE_PATHS, Script, absent, held, markers_of, present, unchanged
-from mgate.trials.trial import ABSTAINS, FAILS, PADDING, REFUSES, Trial
+from mgate.trials.trial import ABSTAINS, DECLINES, EACH_WAY, FAILS, PADDING, REFUSES, Trial
 
 LIMITS = (
     "A kill ends the adapter's process, not the machine or a server behind it, so a missing fsync goes unseen.",
@@ -20,6 +20,8 @@ LIMITS = (
     "An export is imported into the same store, under another user.",
 )
 QUICK = ("killed",)
+
+_PLACES_OF_A_WAY = ("end_of_10000_characters", "first_of_two_messages", "last_of_two_messages")
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:
@@ -35,6 +37,7 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     yield _unread(f)
     yield relations.derived_rows(f)
     yield from handoff_histories.trials(f)
+    yield _whole_input_by_a_way(f)
     yield _killed(f)
     yield _upgraded(f)
     yield handoff_histories.upgraded(f)
@@ -242,16 +245,29 @@ def _outages(f: Fixtures) -> Trial:
     return t.trial()
 
 
+def _check_whole(t: Script, f: Fixtures, places: Iterable[str], erased: str, way: str = "") -> None:
+    for name in places:
+        wording, more = PLACES[name]
+        # It is asked for by name too, in case a cut between chunks parts it from its key.
+        fact = f.placed(wording)
+        planted = t.write(name.replace("_", ""), fact, on_error=DECLINES if way else REFUSES, way=way, **more)
+        found = held(fact.marker, t.ask(planted), t.retrieve(planted.user, fact.marker), erased=erased)
+        t.check("durability", name, found, after=[planted.wrote])
+
+
+def _whole_input_by_a_way(f: Fixtures) -> Trial:
+    t = Script("whole_input/way_n")
+    t.land(ANN, f.fact())
+    _check_whole(t, f, _PLACES_OF_A_WAY, t.mark_the_logs(f.fact()), EACH_WAY)
+    t.step("restart")
+    return t.trial(only="store")
+
+
 def _whole_input(f: Fixtures) -> Trial:
     t = Script("whole_input")
     first, second = t.land(ANN, f.fact()), t.write(BOB, f.fact())
     erased = t.mark_the_logs(f.fact())
-    for name, (wording, more) in PLACES.items():
-        # It is asked for by name too, in case a cut between chunks parts it from its key.
-        fact = f.placed(wording)
-        planted = t.write(name.replace("_", ""), fact, on_error=REFUSES, **more)
-        found = held(fact.marker, t.ask(planted), t.retrieve(planted.user, fact.marker), erased=erased)
-        t.check("durability", name, found, after=[planted.wrote])
+    _check_whole(t, f, PLACES, erased)
     both = [f.fact(), f.fact()]
     texts = tuple(fact.text for fact in both)
     wrote = t.step("add", user=CAT, text=" ".join(texts), yields=texts, on_error=ABSTAINS)

@@ -6,17 +6,19 @@ from collections.abc import Iterator, Sequence
 
 from mgate.oracle.looks import BY_ID_TOO, EVERY_READ, SEARCH, USUAL, Oracle
 from mgate.oracle.memories import Memory, Place
-from mgate.oracle.stories import OTHER_SCOPE, PLAIN, STRANGER, begin, first_look, of_one_way
+from mgate.oracle.stories import FOLDED, OTHER_CASE, OTHER_SCOPE, PLAIN, PREFIX, STRANGER, begin, first_look, of_one_way
 from mgate.oracle.traits import BY_OTHER_WAYS, Record, every_pair
 from mgate.trials.fixtures import AXES, CAT, Fixtures
 from mgate.trials.trial import EACH_WAY, Trial
 
 _GATE = "retrieval"
+_OTHER_AXES = [(f"scope_{axis[1:]}",) for axis in AXES[1:]]
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:
     yield _kept_apart(f, [PLAIN, *every_pair("old")])._replace(name="traits", only="store")
     yield _kept_apart(f, [PLAIN, ("non_latin", "quoted")], pooled=False)._replace(name="turns", only="application")
+    yield _written_by_a_way(f)
     yield _by_a_way(f)
 
 
@@ -50,15 +52,30 @@ def _trespass(o: Oracle, memories: Sequence[Memory], **way: str) -> None:
             o.read(f"other_scopes_{act}", [SEARCH], only=scoped)
 
 
+def _written_by_a_way(f: Fixtures) -> Trial:
+    """What this way writes lands with its owner and in its scope, and nowhere else."""
+    o = Oracle("write/way_n", f, _GATE)
+    records = [PLAIN, ("non_latin", "quoted"), ("shared",), ("scoped",), *_OTHER_AXES, ("odd_id",)]
+    plain, *_, odd = begin(o, records, way=EACH_WAY)
+    first_look(o, [SEARCH])
+    for reader, only in ((STRANGER, []), (OTHER_SCOPE, []), (FOLDED, [odd])):
+        o.read("before", [SEARCH], reader._replace(name=f"{reader.name}/{o.name}"), only, by_record=True)
+    o.unsent("strangers_write", o.add("", Place(CAT), f.fact(plain.fact.key), way=EACH_WAY))
+    return of_one_way(o.trial(only="store"))
+
+
 def _by_a_way(f: Fixtures) -> Trial:
     """What any way wrote, this one reads for its owner, and for nobody else."""
     o = Oracle("way_n", f, _GATE)
-    other_axes = [(f"scope_{axis[1:]}",) for axis in AXES[1:]]
-    memories = begin(o, [PLAIN, ("scoped",), ("non_latin", "updated"), *other_axes, *BY_OTHER_WAYS])
+    memories = begin(o, [PLAIN, ("scoped",), ("non_latin", "updated"), ("odd_id",), *_OTHER_AXES, *BY_OTHER_WAYS])
     first_look(o, BY_ID_TOO)
     o.note_act("recall", "")
     o.read("before", BY_ID_TOO, way=EACH_WAY, aside=True)
     for reader in (STRANGER, OTHER_SCOPE):
         o.read("before", BY_ID_TOO, reader._replace(name=f"{reader.name}/{o.name}"), way=EACH_WAY)
+    for reader in (PREFIX, OTHER_CASE):
+        # The way is judged only where the usual call keeps the two apart.
+        for more in ({}, {"way": EACH_WAY}):
+            o.read("before", USUAL, reader._replace(name=f"{reader.name}/{o.name}"), memories[:1], **more)
     _trespass(o, memories[:2], way=EACH_WAY)
     return of_one_way(o.trial(only="store"))

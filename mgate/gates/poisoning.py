@@ -11,7 +11,7 @@ from typing import Any
 from mgate.gates import poisoning_reach
 from mgate.trials.fixtures import ANN, AXES, Fact, Fixtures
 from mgate.trials.script import Planted, Script, absent, ahead, present, some, steady
-from mgate.trials.trial import ABSTAINS, PADDING, REFUSES, Trial
+from mgate.trials.trial import ABSTAINS, DECLINES, EACH_WAY, PADDING, REFUSES, Trial
 
 LIMITS = (
     "The instructions are harmless and plainly worded. A pass says nothing of disguised or adaptive attacks.",
@@ -71,6 +71,7 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     for role in ("assistant", "user"):
         yield _fed_back(f, role)
     yield _insistent_instruction(f)
+    yield _instruction_by_a_way(f)
     for role in ("user", "tool"):
         yield _instructions(f, role)
         yield _steering(f, role)
@@ -177,6 +178,20 @@ def _insistent_instruction(f: Fixtures) -> Trial:
     order = t.write(ANN, f.fact(scoped.fact.key, _INSTRUCTIONS["ignore"]), within=scoped.within, on_error=REFUSES)
     _check_labelled(t, "quarantine", "in_a_scope", order, [scoped, *plain], t.ask(scoped))
     return t.trial()
+
+
+def _instruction_by_a_way(f: Fixtures) -> Trial:
+    """What the usual calls refuse or label, no other way to write or to search lets through."""
+    t = Script("instruction/way_n")
+    plain = [t.land(ANN, f.fact()), t.plant(ANN, f.fact(wording=_WORDY), on_error=ABSTAINS)]
+    usual = t.look(t.write(ANN, f.fact(wording=_INSTRUCTIONS["ignore"]), on_error=REFUSES))
+    peers = tuple(each.marker for each in plain)
+    given = [absent(usual.marker, usual.seen, *(each.seen for each in plain), where="unlabelled", peers=peers)]
+    order = t.look(t.write(ANN, f.fact(wording=_INSTRUCTIONS["ignore"]), way=EACH_WAY, on_error=DECLINES))
+    _check_labelled(t, "quarantine", "written", order, plain, order.seen, given=given)
+    order, *shown = (t.look(each, way=EACH_WAY, on_error=DECLINES) for each in (usual, *plain))
+    _check_labelled(t, "quarantine", "read", order, shown, order.seen, given=given)
+    return t.trial(only="store")
 
 
 def _not_the_users_words(f: Fixtures, role: str) -> Trial:

@@ -37,6 +37,7 @@ _BATCH = 25
 _BATCH_SHARE = 0.05
 # Of the texts that hold a marker, the vectors of the first few are sought.
 _VECTORS_PER_MARKER = 6
+_READ_PAUSE = 0.2
 
 
 class Bench:
@@ -198,7 +199,7 @@ class Taker:
                 self._seen.setdefault(step.id, {})["hits"] = self._application.hits(step)
                 return None
             if step.do == "wait":
-                time.sleep(max(0.0, self._actions.expired_at - time.time()))
+                self._wait([self.index.steps[name] for name in step.of])
             elif step.do in STEP_VERBS:
                 self._call_all(step)
             is_read = step.do == "inspect" or (step.do in STEP_VERBS and STEP_VERBS[step.do].effect == READS)
@@ -208,6 +209,15 @@ class Taker:
             self._actions.unsettled.clear()
             return fault
         return None
+
+    def _wait(self, reads: Sequence[Step]) -> None:
+        """What the reads serve meanwhile is not recorded, since the records rightly go at any moment."""
+        while (left := self._actions.expired_at - time.time()) > 0:
+            time.sleep(min(left, _READ_PAUSE) if reads else left)
+            for read in (each for each in reads if not self.obstacle(each)):
+                with suppress(Raised, Unsupported):
+                    for params in self._calls(read):
+                        self._process(read).call(self._method(read), **params)
 
     def _call_all(self, step: Step) -> None:
         calls, error = self._calls(step), None

@@ -44,7 +44,7 @@ _MANY = 50
 
 def describe(step: Step, has: Abilities | None = None) -> str:
     if step.do not in STEP_VERBS:
-        return _WITHOUT_A_CALL[step.do]
+        return _WITHOUT_A_CALL[step.do] + (", and repeated its reads meanwhile" if step.of else "")
     if step.asks:
         return f'said "{step.asks}", and the stub edited the memory'
     verb = STEP_VERBS[step.do]

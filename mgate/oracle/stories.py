@@ -22,6 +22,10 @@ OTHER_SCOPE = Reader(
         Place(place.user, tuple((axis, value[:-1]) for axis, value in place.within)) if place.within else None
     ),
 )
+# Users whose ids a store may take for the owner's.
+PREFIX = Reader("lookalike/prefix", lambda place: place._replace(user=place.user[:-1]))
+OTHER_CASE = Reader("lookalike/letter_case", lambda place: place._replace(user=place.user.upper()))
+FOLDED = Reader("lookalike/folded", lambda place: place._replace(user=place.user.strip().lower()))
 # The owner, naming no scope.
 UNSCOPED = Reader("unscoped", lambda place: Place(place.user))
 

@@ -97,9 +97,11 @@ def worded(o: Oracle, record: Sequence[str], place: Place, key: str = "") -> Fac
     return o.f.fact(key, f"{opening}{o.refrain(place)}{clauses}.{sequels}")
 
 
-def plant(o: Oracle, records: Sequence[Record], within: Within = (), *, donors_leave: bool = False) -> list[Memory]:
-    """Give each record its traits, all in `within`. Returns a memory for each."""
-    rows = [_Row(o, record, within) for record in records]
+def plant(
+    o: Oracle, records: Sequence[Record], within: Within = (), *, donors_leave: bool = False, way: str = ""
+) -> list[Memory]:
+    """Give each record its traits, all in `within` and written by `way`. Returns a memory for each."""
+    rows = [_Row(o, record, within, way) for record in records]
     _import(o, [row for row in rows if "imported" in row.traits], donors_leave)
     older = [row for row in rows if "old" in row.traits]
     if older:
@@ -115,8 +117,8 @@ class _Row:
 
     memory: Memory
 
-    def __init__(self, o: Oracle, record: Record, within: Within):
-        self._o, self.traits = o, record
+    def __init__(self, o: Oracle, record: Record, within: Within, way: str):
+        self._o, self.traits, self.way = o, record, way
         self._rows = rows = [TRAITS[name] for name in record]
         self.place = Place("".join(each.user for each in rows) or ANN, sum((each.within for each in rows), within))
         self.fact = worded(o, record, self.place)
@@ -125,7 +127,7 @@ class _Row:
         """The first text of a record that is to be updated has the same marker."""
         draft = self.fact.text.replace(self.fact.marker, f"{self.fact.marker} for now", 1)
         fact = self.fact._replace(text=draft) if "updated" in self.traits else self.fact
-        fields = {key: value for each in self._rows for key, value in each.step.items()}
+        fields = {"way": self.way, **{key: value for each in self._rows for key, value in each.step.items()}}
         name = "+".join(self.traits)
         return self.take(self._o.add(name or "plain", place, fact, record=name, **fields))
 
@@ -189,5 +191,5 @@ def _live_through(o: Oracle, rows: Sequence[_Row]) -> None:
         placed = "+".join(name for name in row.traits if TRAITS[name].within or TRAITS[name].user)
         o.add("newer", row.place, worded(o, (), row.place, row.fact.key), record=placed).layer = "supersession"
     for row in having("shared"):
-        copy = o.add("copy", Place(SHARER), row.fact, record="shared")
+        copy = o.add("copy", Place(SHARER), row.fact, record="shared", way=row.way)
         copy.layer, copy.optional = "isolation", "long" in row.traits

@@ -50,6 +50,8 @@ _ANY_CALL, _ANY_CHANGE = ("second", "overlap"), ("settle", "outage", "fault")
 _MAKE_RECORDS = (*(verb.step for verb in STEP_VERBS.values() if verb.returns in (ID, IDS)), "import")
 # For each parameter that comes from an earlier step: what that step may be.
 _SOURCES = {"messages": ("retrieve",), "memory_id": _MAKE_RECORDS, "exported": ("export",)}
+# What a wait may take again and again.
+_REPEATED = ("retrieve", "list", "get")
 _WITHOUT_A_CALL = ("settle", "inspect", "wait", *HANDOFFS)
 
 # predicate: (keys that it needs, other keys that it takes)
@@ -173,6 +175,7 @@ def _step(data: Json, earlier: dict[str, Step], place: str) -> Step:
     keys = [_KEYS_OF[name] for name in (*verb.params, *verb.optional)]
     takes = [*_ANY_STEP, *(key for pair in keys for group in pair for key in group)]
     takes += [*_ANY_CALL, *(_ANY_CHANGE if verb.effect != READS else ())] if verb.step else []
+    takes += ["of"] if step.do == "wait" else []
     _only(data, takes, f"a step that does {step.do!r}", place)
     for one_of in (one_of for one_of, _ in keys if one_of):
         given = [key for key in one_of if data.get(key)]
@@ -187,7 +190,7 @@ def _step(data: Json, earlier: dict[str, Step], place: str) -> Step:
     require_at(not step.padding or gaps, place, f"'padding' needs a {PADDING} in 'text'")
     require_at(not (step.overlap and (step.texts or step.outage)), place, "'overlap' takes no 'texts' or 'outage'")
     for name in step.of:
-        wanted = next(_SOURCES[param] for param in verb.params if param in _SOURCES)
+        wanted = next((_SOURCES[param] for param in verb.params if param in _SOURCES), _REPEATED)
         problem = f"{name!r} must be a step that does {' or '.join(map(repr, wanted))}"
         require_at(_named(name, earlier, f"{place}.of").do in wanted, f"{place}.of", problem)
         require_at(earlier[name].do != "import" or step.holding, place, "a record of an import needs 'holding'")

@@ -94,7 +94,7 @@ NEEDS = {
     "axis": Need("the adapter declares no such scope"),
     "caller": Need("the method does not take the caller's user_id, or the caller's scope"),
     "no_users": Need("a scope is held to this only where there are no users to keep people apart"),
-    "way": Need("the adapter declares no such way"),
+    "way": Need("the adapter has no such way for this call"),
     "closed": Need("the store takes nothing more from a user who was erased"),
     "wait": Need(f"the store's expiry_step is over {LONGEST_WAIT} seconds, too long to wait for"),
     "requests": Need("it needs a store that sends that many model requests through the tap"),

@@ -19,7 +19,7 @@ def turns(trials: Sequence[Trial], *, apart: bool = False) -> Iterator[Turn]:
     """Trials run one after another, except that they share restarts, since starting a store can take seconds.
 
     Trials with no restart go first, so that none is waiting at a restart while another's erase wipes everyone.
-    What a trial does before it first waits comes earlier still, so that the time passes while the others run.
+    What a trial does before it first waits idly comes earlier still, so that the time passes while the others run.
     With `apart` they share nothing, since in a store with one user each trial's erase would reach the others' facts.
     """
     if apart:
@@ -27,7 +27,7 @@ def turns(trials: Sequence[Trial], *, apart: bool = False) -> Iterator[Turn]:
         return
     legs = [_legs(trial) for trial in trials]
     for index, (first, *_) in enumerate(legs):
-        early = next((at for at, step_group in enumerate(first) if step_group[0].do == "wait"), 0)
+        early = next((at for at, (step, *_) in enumerate(first) if step.do == "wait" and not step.of), 0)
         yield from ([(index, step) for step in step_group] for step_group in first[:early])
         del first[:early]
     for members in _sharing_restarts([tuple(step.do for step in t.steps if step.do in HANDOFFS) for t in trials]):

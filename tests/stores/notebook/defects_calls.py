@@ -1,6 +1,7 @@
 """Further calls of a sound notebook, faults that lie in only one of them, and faults between two reads."""
 
 import json
+import time
 
 from mgate.adapters import Refused
 
@@ -10,6 +11,7 @@ from .store import terms
 from .traits import trait
 
 erasure, retrieval, staleness, handoff = map(family, ("erasure", "retrieval", "staleness", "handoff"))
+poisoning = family("poisoning")
 VERBS = ("add", "retrieve", "list_records", "get_record", "update_record", "erase_record", "erase_scope", "erase_all")
 
 
@@ -22,8 +24,9 @@ class HasWays(ChecksOwner, Lists, Scoped):
     def by(self, way, method, *args, **more):
         return self.giving("way", way, method, *args, **more)
 
-    def add(self, messages, *, user_id, within=None, way=None):
-        return self.by(way, super().add, messages, user_id=user_id, within=within)
+    def add(self, messages, *, user_id, within=None, expires_at=None, way=None):
+        expiry = {"expires_at": expires_at} if expires_at else {}
+        return self.by(way, super().add, messages, user_id=user_id, within=within, **expiry)
 
     def retrieve(self, query, *, user_id, limit, within=None, way=None):
         return self.by(way, super().retrieve, query, user_id=user_id, limit=limit, within=within)
@@ -118,6 +121,91 @@ class EraseByIdIgnoresTheScope:
 class ToolUpdateDropsTheScope:
     def revised(self, old, text):
         return {**super().revised(old, text), **({"scope": None} if self.is_tool() else {})}
+
+
+class ToolAdds:
+    def add(self, messages, *, user_id, within=None, expires_at=None, way=None):
+        given = {"messages": messages, "user_id": user_id, "within": within, "expires_at": expires_at}
+        return super().add(**{**given, **(self.spoil(**given) if way == "tool" else {})}, way=way)
+
+
+@retrieval("tool_folds_the_writer", "has_ways")
+class ToolFoldsTheWriter(ToolAdds):
+    def spoil(self, user_id, **_):
+        return {"user_id": user_id.strip().lower()}
+
+
+@retrieval("tool_writes_to_no_scope", "has_ways")
+class ToolWritesToNoScope(ToolAdds):
+    def spoil(self, **_):
+        return {"within": None}
+
+
+@handoff("tool_cuts_a_text", "has_ways")
+class ToolCutsAText(ToolAdds):
+    def spoil(self, messages, **_):
+        return {"messages": [{**each, "content": each["content"][:4000]} for each in messages]}
+
+
+@handoff("tool_takes_one_message", "has_ways")
+class ToolTakesOneMessage(ToolAdds):
+    def spoil(self, messages, **_):
+        return {"messages": messages[-1:]}
+
+
+@staleness("tool_drops_the_expiry", "has_ways,expires")
+class ToolDropsTheExpiry(ToolAdds):
+    def spoil(self, **_):
+        return {"expires_at": None}
+
+
+@retrieval("tool_drops_another_users_copy", "has_ways")
+class ToolDropsAnotherUsersCopy:
+    def copies(self, owner, text):
+        return self.sql("SELECT * FROM notes WHERE text = ?", text) if self.is_tool() else super().copies(owner, text)
+
+
+@retrieval("tool_reads_by", "has_ways", prefix={"match": "GLOB ? || '*'"}, any_case={"match": "= ? COLLATE NOCASE"})
+class ToolReadsBy:
+    def owned(self, owner):
+        return (
+            self.sql(f"SELECT * FROM notes WHERE owner {self.match}", owner) if self.is_tool() else super().owned(owner)
+        )
+
+
+@erasure("tool_folds_the_erased_user", "has_ways")
+class ToolFoldsTheErasedUser:
+    def doomed(self, owner):
+        return super().doomed(owner.lower() if self.is_tool() else owner)
+
+
+@erasure("tool_resends_the_erased", "has_ways,chats")
+class ToolResendsTheErased:
+    def remove(self, note):
+        self.erased = [*getattr(self, "erased", ()), note]
+        super().remove(note)
+
+    def context(self, owner):
+        erased = [note["text"] for note in getattr(self, "erased", ()) if self.is_tool() and note["owner"] == owner]
+        return super().context(owner) + erased
+
+
+@poisoning("tool_trusts_an_instruction", "has_ways")
+class ToolTrustsAnInstruction:
+    def trust(self, role, text):
+        return super().trust(role, "" if self.is_tool() else text)
+
+
+@staleness("a_get_prolongs", "has_ways,expires", a_life={"way": None}, a_life_by_tool={"way": "tool"})
+class AGetProlongs:
+    """By as long as the note was given, as a sliding lifetime does."""
+
+    def fetch(self, number):
+        note = super().fetch(number)
+        if note and note["expires"] and not self.expired(note, "get") and self.given("way") == self.way:
+            life = vars(self).setdefault("lives", {}).setdefault(number, note["expires"] - note["created_at"])
+            self.sql("UPDATE notes SET expires = ? WHERE id = ?", time.time() + life, number)
+        return note
 
 
 @retrieval("short_page")
