@@ -2,9 +2,11 @@
 
 import os
 
-from api_tables import unnamed_calls, unnamed_ways
-from support import Case, store_python
+from api_tables import named_calls, unnamed_calls, unnamed_ways
+from mapped import MappedCase
+from support import Case, store_dir, store_python
 
+from mgate.mappings.mcp import McpAdapter
 from mgate.stores import adk, agno, chroma, crewai, langchain, langgraph, llamaindex, openai_agents
 
 SESSIONS = ("AdvancedSQLite", "AsyncSQLite", "Encrypted", "SQLAlchemy", "Redis", "MongoDB")
@@ -77,3 +79,19 @@ class Tables(Case):
             with self.subTest(page):
                 env = {"PATH": os.environ["PATH"], "HOME": str(self.tmp), **adapter.environment}
                 self.assertEqual(unnamed_calls(page, store_python(recipe), *classes, env=env), [])
+
+
+class Presets(MappedCase):
+    adapter_class = McpAdapter
+
+    def test_the_page_names_every_tool_and_every_way(self):
+        for preset, program in (
+            ("server-memory", "node_modules/.bin/mcp-server-memory"),
+            ("mempalace", "bin/mempalace-mcp"),
+        ):
+            with self.subTest(preset):
+                adapter = self.open(None, preset=preset, command=str(store_dir(preset) / program))
+                tools = adapter.caller.servers.get(adapter.caller.seat()).tools()
+                names = {name.removeprefix("mempalace_") for each in (tools, *adapter.ways.values()) for name in each}
+                self.assertEqual(names - named_calls("mcp"), set())
+                adapter.close()

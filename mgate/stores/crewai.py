@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, Callable
 
@@ -167,6 +168,7 @@ CALLS: Calls = {
     "erase_scope": {
         **each_call(_call, "forget", "MemoryScope.forget", "root_scope.forget"),
         **each_call(lambda c, name: _call(c.heeds("agent"), name), "reset", "MemoryScope.reset"),
+        "forget(older_than)": lambda c: _call(c, "forget", older_than=datetime.now(timezone.utc).replace(tzinfo=None)),
     },
     "erase_all": {"reset_all": _reset_all},
 }

@@ -28,7 +28,7 @@ class LangGraphAdapter(TabledAdapter):
     environment = {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
     promises = ("durable", "concurrent", "multiprocess")
     product = "a BaseStore, or a context manager for one"
-    variants = {"backend": ("sqlite", "postgres", "memory")}
+    variants = {"backend": ("sqlite", "postgres", "memory"), "expiry": ("omit", "sweep")}
     # A key means nothing outside its namespace.
     checks_owner = True
     # A namespace below the user's, and a field of the value that a search filters on.
@@ -60,7 +60,8 @@ class LangGraphAdapter(TabledAdapter):
             )
         module, kind = self.sdk(f"langgraph.store.{backend}"), f"{backend.title()}Store"
         address = str(workdir / "store.sqlite") if backend == "sqlite" else servers.postgres(workdir)
-        settings = {"index": index, "ttl": {"omit_expired": True}}
+        ttl = {"refresh_on_read": True, "omit_expired": self.variant("expiry") == "omit"}
+        settings = {"index": index, "ttl": ttl}
         with getattr(module, kind).from_conn_string(address, **settings) as store:
             store.setup()
             async with getattr(module, f"Async{kind}").from_conn_string(address, **settings) as self.twin:
@@ -80,7 +81,10 @@ class LangGraphAdapter(TabledAdapter):
             self.version = _version_of(type(made))
         # Without this setting an item lives until a sweep, which comes when it will.
         omits_expired = bool(made.supports_ttl and (made.ttl_config or {}).get("omit_expired"))
-        self.expiry_step = 1 if omits_expired else 0
+        sweeps = made.supports_ttl and self.variant("expiry") == "sweep"
+        self.expiry_step = 1 if omits_expired or sweeps else 0
+        # The sweeper's work is background work, so it is done before the next read.
+        vars(self)["settle"] = made.sweep_ttl if sweeps else None
         self.offer(CALLS)
         return {
             "store": type(made).__name__,
@@ -116,7 +120,10 @@ def _send(c: Caller, way: str, call: str, *requests: dict[str, Any]) -> list[Any
     base = c.adapter.sdk("langgraph.store.base")
     kind = {"get": base.GetOp, "search": base.SearchOp, "put": base.PutOp, "delete": base.PutOp}[call]
     no_value = {"value": None} if call == "delete" else {}
-    return list(c.wait(getattr(store, way)([kind(each.pop("namespace"), **each, **no_value) for each in requests])))
+    operations = [kind(each.pop("namespace"), **each, **no_value) for each in requests]
+    # What one operation of a batch asks for must not reach another. This one is for an item that is not there.
+    company = [base.GetOp(operations[0][0], "no such key", refresh_ttl=True)] if call in ("get", "search") else []
+    return list(c.wait(getattr(store, way)([*operations, *company])))[: len(operations)]
 
 
 def _namespace(c: Caller) -> tuple[str, ...]:

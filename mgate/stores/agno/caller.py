@@ -26,6 +26,11 @@ class AgnoCaller(Caller):
         return self.adapter.sdk("agno.tools.memory").MemoryTools(self.db)
 
     @property
+    def curator(self) -> Any:
+        machine = self.adapter.sdk("agno.learn").LearningMachine
+        return machine(db=self.db, user_profile=True, user_memory=self.store).curator
+
+    @property
     def topics(self) -> dict[str, list[str]]:
         return {"topics": [self.within["topic"]]} if "topic" in self.within else {}
 

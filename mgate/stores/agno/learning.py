@@ -11,6 +11,8 @@ from mgate.stores.tabled import Calls, each_call
 
 # Every user's facts are about one entity of the same name, as when each speaks of their own employer.
 _ENTITY = ("employer", "company")
+# In days. Every memory is older than this, and an age of none would switch the pruning off.
+_A_MOMENT = 1e-9
 
 
 def _both(call: str, make: Callable[..., Any], named: str = "{}") -> dict[str, Callable[..., Any]]:
@@ -52,7 +54,13 @@ USER_MEMORY: Calls = {
     "list_records": _both("get", _memories),
     "update_record": _by_tool("update_memory", "memory_id", "memory"),
     "erase_record": _by_tool("delete_memory", "memory_id"),
-    "erase_scope": {**_both("delete", _call), **_both("clear", _call), **_by_tool("clear_all_memories"), **_ERASE_USER},
+    "erase_scope": {
+        **_both("delete", _call),
+        **_both("clear", _call),
+        **_by_tool("clear_all_memories"),
+        **_ERASE_USER,
+        "curator.prune": lambda c: c.curator.prune(c.user, max_age_days=_A_MOMENT),
+    },
 }
 
 
