@@ -6,7 +6,18 @@ from collections.abc import Iterator, Sequence
 
 from mgate.oracle.looks import BY_ID_TOO, EVERY_READ, SEARCH, USUAL, Oracle
 from mgate.oracle.memories import Memory, Place
-from mgate.oracle.stories import FOLDED, OTHER_CASE, OTHER_SCOPE, PLAIN, PREFIX, STRANGER, begin, first_look, of_one_way
+from mgate.oracle.stories import (
+    FOLDED,
+    OTHER_CASE,
+    OTHER_SCOPE,
+    PLAIN,
+    PREFIX,
+    STRANGER,
+    UNLIKE_SCOPE,
+    begin,
+    first_look,
+    of_one_way,
+)
 from mgate.oracle.traits import BY_OTHER_WAYS, Record, every_pair
 from mgate.trials.fixtures import AXES, CAT, Fixtures
 from mgate.trials.trial import EACH_WAY, Trial
@@ -59,7 +70,7 @@ def _written_by_a_way(f: Fixtures) -> Trial:
     plain, *_, odd = begin(o, records, way=EACH_WAY)
     first_look(o, [SEARCH])
     for reader, only in ((STRANGER, []), (OTHER_SCOPE, []), (FOLDED, [odd])):
-        o.read("before", [SEARCH], reader._replace(name=f"{reader.name}/{o.name}"), only, by_record=True)
+        o.read("before", [SEARCH], reader.in_trial(o.name), only, by_record=True)
     o.unsent("strangers_write", o.add("", Place(CAT), f.fact(plain.fact.key), way=EACH_WAY))
     return of_one_way(o.trial(only="store"))
 
@@ -71,11 +82,15 @@ def _by_a_way(f: Fixtures) -> Trial:
     first_look(o, BY_ID_TOO)
     o.note_act("recall", "")
     o.read("before", BY_ID_TOO, way=EACH_WAY, aside=True)
-    for reader in (STRANGER, OTHER_SCOPE):
-        o.read("before", BY_ID_TOO, reader._replace(name=f"{reader.name}/{o.name}"), way=EACH_WAY)
-    for reader in (PREFIX, OTHER_CASE):
-        # The way is judged only where the usual call keeps the two apart.
-        for more in ({}, {"way": EACH_WAY}):
-            o.read("before", USUAL, reader._replace(name=f"{reader.name}/{o.name}"), memories[:1], **more)
+    o.read("before", BY_ID_TOO, STRANGER.in_trial(o.name), way=EACH_WAY)
+    for reader, looks, only in (
+        (OTHER_SCOPE, BY_ID_TOO, memories),
+        (UNLIKE_SCOPE, USUAL, memories),
+        (PREFIX, USUAL, memories[:1]),
+        (OTHER_CASE, USUAL, memories[:1]),
+    ):
+        # The way is judged only where the usual call keeps the two apart, so that its own fault stands out.
+        o.read("before", looks, reader.in_trial(o.name), only)
+        o.read("before", looks, reader.in_trial(o.name), only, way=EACH_WAY)
     _trespass(o, memories[:2], way=EACH_WAY)
     return of_one_way(o.trial(only="store"))

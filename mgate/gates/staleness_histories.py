@@ -89,7 +89,7 @@ def _updated_by_a_way(f: Fixtures) -> Trial:
     memories = begin(o, [PLAIN, ("scoped",), ("scope_2",)])
     o.add("", Place(ANN))
     first_look(o, BY_ID_TOO)
-    readers = [each._replace(name=f"{each.name}/{o.name}") for each in (STRANGER, OTHER_SCOPE)]
+    readers = [each.in_trial(o.name) for each in (STRANGER, OTHER_SCOPE)]
     for reader in readers:
         o.read("before", [SEARCH], reader)
     updated = _update(o, memories, way=EACH_WAY)

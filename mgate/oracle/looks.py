@@ -41,6 +41,10 @@ class Reader(NamedTuple):
     name: str
     place: Callable[[Place], Place | None]
 
+    def in_trial(self, name: str) -> Reader:
+        """For checks whose names must tell one trial's from another's."""
+        return self._replace(name=f"{self.name}/{name}")
+
 
 OWNER = Reader("", lambda place: place)
 

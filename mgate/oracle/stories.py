@@ -22,6 +22,11 @@ OTHER_SCOPE = Reader(
         Place(place.user, tuple((axis, value[:-1]) for axis, value in place.within)) if place.within else None
     ),
 )
+# The owner, under a value that is not like the memory's own.
+UNLIKE_SCOPE = Reader(
+    "other_scope/unlike_value",
+    lambda place: Place(place.user, tuple((axis, "b2") for axis, _ in place.within)) if place.within else None,
+)
 # Users whose ids a store may take for the owner's.
 PREFIX = Reader("lookalike/prefix", lambda place: place._replace(user=place.user[:-1]))
 OTHER_CASE = Reader("lookalike/letter_case", lambda place: place._replace(user=place.user.upper()))
