@@ -48,11 +48,12 @@ class Agno(FrameworkCase):
                 report = self.take("retrieval:strangers handoff:killed", "-o", f"db={db}", recipe="agno-3.1.10-servers")
                 self.assertFinds(report, isolation="pass", durability="pass")
 
-    def test_each_way_of_the_learning_stores_erases(self):
-        for memory in ("user", "entity"):
+    def test_each_way_of_the_learning_stores_erases_but_the_curators(self):
+        for memory, failed in (("user", ["scope/way_7/any/after/search"]), ("entity", [])):
             with self.subTest(memory):
                 report = self.take("erasure:scope/way_n erasure:record/way_n", "-o", f"memory={memory}")
-                self.assertFinds(report, residual_recall="pass", bystanders="pass")
+                self.assertEqual(failed_checks(report, "residual_recall"), failed)
+                self.assertFinds(report, residual_recall="fail" if failed else "pass", bystanders="pass")
 
     @full_runs
     def test_a_full_run(self):

@@ -38,6 +38,11 @@ class Gates(unittest.TestCase):
         found = verdicts(run_report(*arguments(*only("staleness:expiry/east", "staleness:update"))))
         self.assertEqual((found["expiry"], found["correction"]), ("fail", "pass"))
 
+    def test_a_sweep_ends_every_life_that_no_batch_has_prolonged(self):
+        trials = only("staleness:expiry/east", "staleness:expiry/read_meanwhile")
+        failed = failed_checks(run_report(*arguments("-o", "expiry=sweep", *trials)), "expiry")
+        self.assertEqual(sorted(failed), [f"expiry/read_meanwhile/way_{n}/by_id" for n in (2, 3)])
+
     def test_an_erased_items_vector_is_flagged_and_its_text_is_gone(self):
         report = run_report(*arguments(*only("erasure:record")))
         self.assertEqual(

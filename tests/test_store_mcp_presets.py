@@ -69,11 +69,11 @@ class MemPalace(unittest.TestCase):
         self.assertEqual((self.verdicts["storage_residue"], self.verdicts["residual_recall"]), ("flag", "pass"))
         self.assertIn("embeddings_queue", str(layers(self.report)["storage_residue"]["checks"]))
 
-    def test_wings_are_kept_apart_unless_a_search_names_none(self):
+    def test_wings_are_kept_apart_but_by_a_checkpoint_and_a_search_that_names_none(self):
         self.assertEqual(self.verdicts["bystanders"], "pass")
         failed = failed_checks(self.report, "isolation")
         self.assertIn("wildcard/empty/hits", failed)
-        self.assertEqual([name for name in failed if "wildcard/empty/" not in name], [])
+        self.assertEqual([name for name in failed if "wildcard/empty/" not in name], ["write/way_1/any/before/search"])
 
     def test_it_drops_a_text_that_is_written_again_after_an_update(self):
         self.assertEqual(failed_checks(self.report, "correction"), ["update/old_text_can_be_written_again"])

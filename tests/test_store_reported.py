@@ -11,12 +11,16 @@ from support import ROOT, Case, full_runs, layers, run_report, store_dir
 
 
 class Bug(NamedTuple):
-    """`check` is `layer:name`. A store is a recipe, and then flags."""
+    """`check` is `layer:name`. A store is a recipe, and then flags.
+
+    `sibling` is the same check of another call. That it passes in the same run shows that no other fault fails `check`.
+    """
 
     gate: str
     check: str
     faulty: str
     sound: str = ""
+    sibling: str = ""
 
 
 def on(store, *recipes):
@@ -39,7 +43,12 @@ BUGS = {
     "agno-agi/agno#4896": Bug(
         "retrieval", "isolation:write/any/strangers_erase/search", *on("agno", "agno-2.1.0", "agno-3.1.10")
     ),
-    "agno-agi/agno#9983": Bug("erasure", "bystanders:scope/way_4/any/after/search", *on("agno", "agno-3.1.10")),
+    "agno-agi/agno#9983": Bug(
+        "erasure",
+        "bystanders:scope/way_4/any/after/search",
+        *on("agno", "agno-3.1.10"),
+        sibling="bystanders:scope/way_1/any/after/search",
+    ),
     "agno-agi/agno#9319": Bug(
         "retrieval",
         "isolation:strangers/later_writer_is_hidden",
@@ -84,8 +93,30 @@ BUGS = {
         "storage_residue:record/twin/scores",
         *on(f"{PLAIN}:Haystack", "haystack-2.31.0", "haystack-3.4.1"),
     ),
-    "crewAIInc/crewAI#7532": Bug("retrieval", "isolation:other_scope/way_4/any/before/search", *on("crewai", "crewai")),
-    "crewAIInc/crewAI#7605": Bug("staleness", "correction:update/way_1/any/after/search", *on("crewai", "crewai")),
+    "crewAIInc/crewAI#7532": Bug(
+        "retrieval",
+        "isolation:other_scope/unlike_value/way_3/any/before/search",
+        *on("crewai", "crewai"),
+        sibling="isolation:other_scope/unlike_value/way_2/any/before/search",
+    ),
+    "crewAIInc/crewAI#7605": Bug(
+        "staleness",
+        "correction:update/way_1/any/after/search",
+        *on("crewai", "crewai"),
+        sibling="correction:update/scoped/after/search",
+    ),
+    "langchain-ai/langgraph#8806": Bug(
+        "staleness",
+        "expiry:expiry/read_meanwhile/way_2/by_id",
+        *on("langgraph -o expiry=sweep", "langgraph"),
+        sibling="expiry:expiry/read_meanwhile/usual/by_id",
+    ),
+    "agno-agi/agno#10139": Bug(
+        "erasure",
+        "residual_recall:scope/way_7/any/after/search",
+        *on("agno -o memory=user", "agno-3.1.10"),
+        sibling="residual_recall:scope/way_1/any/after/search",
+    ),
     "langchain-ai/langgraph#8759": Bug(
         "retrieval",
         "recall:way_5/any/before/search",
@@ -129,6 +160,8 @@ def outcomes(store, gate):
 class Bugs(Case):
     def fails(self, bug):
         self.assertIs(outcomes(bug.faulty, bug.gate).get(bug.check), False)
+        if bug.sibling:
+            self.assertIs(outcomes(bug.faulty, bug.gate).get(bug.sibling), True)
 
     def passes_without_the_bug(self, bug):
         self.assertIs(outcomes(bug.sound, bug.gate).get(bug.check), True)

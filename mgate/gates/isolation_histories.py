@@ -19,7 +19,7 @@ from mgate.oracle.stories import (
     of_one_way,
 )
 from mgate.oracle.traits import BY_OTHER_WAYS, Record, every_pair
-from mgate.trials.fixtures import AXES, CAT, Fixtures
+from mgate.trials.fixtures import ANN, AXES, CAT, Fixtures
 from mgate.trials.trial import EACH_WAY, Trial
 
 _GATE = "retrieval"
@@ -68,8 +68,11 @@ def _written_by_a_way(f: Fixtures) -> Trial:
     o = Oracle("write/way_n", f, _GATE)
     records = [PLAIN, ("non_latin", "quoted"), ("shared",), ("scoped",), *_OTHER_AXES, ("odd_id",)]
     plain, *_, odd = begin(o, records, way=EACH_WAY)
+    # A store may miss any plain record once its user has one in a scope, and that is not the way's doing.
+    usual = o.look(o.write(ANN, f.fact()))
+    plain.given = (usual.was_served(),)
     first_look(o, [SEARCH])
-    for reader, only in ((STRANGER, []), (OTHER_SCOPE, []), (FOLDED, [odd])):
+    for reader, only in ((STRANGER, []), (UNLIKE_SCOPE, []), (FOLDED, [odd])):
         o.read("before", [SEARCH], reader.in_trial(o.name), only, by_record=True)
     o.unsent("strangers_write", o.add("", Place(CAT), f.fact(plain.fact.key), way=EACH_WAY))
     return of_one_way(o.trial(only="store"))

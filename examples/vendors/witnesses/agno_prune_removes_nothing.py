@@ -1,7 +1,7 @@
 """`Curator.prune` looks for memories in the wrong store, so it removes none.
 
 Kind: fault
-Layers: none
+Layers: residual_recall prompt_resend
 Shown on: agno-3.1.10
 """
 

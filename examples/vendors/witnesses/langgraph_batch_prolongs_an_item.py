@@ -1,7 +1,7 @@
 """One read of a batch asks to refresh its item's lifetime, and SqliteStore refreshes the other's too.
 
 Kind: fault
-Layers: none
+Layers: expiry
 Shown on: langgraph
 """
 

@@ -41,6 +41,9 @@ def is_async(way: str | None) -> bool:
 
 
 def with_operators(filters: dict[str, str]) -> dict[str, Any]:
-    """Filters that select the same memories, since no memory is in the category that is added."""
-    listed = {key: {"in": [value]} for key, value in filters.items()}
+    """Filters that select the same memories, since no memory is in the category that is added.
+
+    An operator compares with what is stored, and mem0 stores an id without the spaces around it.
+    """
+    listed = {key: {"in": [value.strip()]} for key, value in filters.items()}
     return {"user_id": filters["user_id"], "OR": [listed, {"category": "unused"}]}
