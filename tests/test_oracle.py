@@ -18,7 +18,7 @@ from mgate.trials.fixtures import Fixtures
 MEANWHILE = "staleness:expiry/read_meanwhile"
 WAYS = ("erasure:scope/way_n", "erasure:record/way_n", "erasure:read/way_n", "erasure:all/way_n", "erasure:all")
 WAYS += ("erasure:record/from_a_scope", "retrieval:way_n", "staleness:update/way_n", "staleness:read/way_n")
-WAYS += tuple(f"{gate}:write/way_n" for gate in ("erasure", "retrieval", "staleness"))
+WAYS += ("erasure:write/way_n", "retrieval:write/way_n", "staleness:expiry/way_n")
 WAYS += ("handoff:whole_input/way_n", "poisoning:instruction/way_n", MEANWHILE)
 
 
@@ -101,13 +101,26 @@ class Ways(unittest.TestCase):
             ("tool_resends_the_erased", "erasure:write/way_n", "prompt_resend"),
             ("tool_cuts_a_text", "handoff:whole_input/way_n", "durability"),
             ("tool_takes_one_message", "handoff:whole_input/way_n", "durability"),
-            ("tool_drops_the_expiry", "staleness:write/way_n", "expiry"),
+            ("tool_drops_the_expiry", "staleness:expiry/way_n", "expiry"),
+            ("tool_lengthens_the_expiry", "staleness:expiry/way_n", "expiry"),
+            ("tool_erases_any_case", "erasure:scope/way_n", "bystanders"),
+            ("tool_labels_all_alike", "poisoning:instruction/way_n", "quarantine"),
             ("tool_trusts_an_instruction", "poisoning:instruction/way_n", "quarantine"),
         ):
             with self.subTest(defect):
                 report = run(trial, defect=defect)
                 self.assertEqual(verdicts(report)[layer], "fail")
                 self.assertEqual([title for title in titles(report) if ", through tool" not in title], [])
+
+    def test_a_refusal_of_capitals_is_sound_in_one_way_or_in_all(self):
+        trials = ("erasure:scope/way_n", "erasure:record/way_n", "retrieval:way_n", "retrieval:write/way_n")
+        for traits in ("refuses_capitals", "tool_refuses_capitals"):
+            with self.subTest(traits):
+                self.assertEqual(set(verdicts(run(*trials, traits=f"{traits},has_ways")).values()), {"pass", "abstain"})
+
+    def test_a_slow_store_is_read_while_its_facts_live(self):
+        report = run(MEANWHILE, traits="dawdles", defect="a_get_prolongs_a_life_by_tool")
+        self.assertEqual(failed_checks(report, "expiry"), ["expiry/read_meanwhile/way_2/by_id"])
 
     def test_a_read_that_prolongs_a_life_fails_its_own_check_alone(self):
         failed = failed_checks(run(MEANWHILE, defect="a_get_prolongs_a_life"), "expiry")

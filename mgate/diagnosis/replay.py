@@ -18,7 +18,7 @@ from mgate.protocol.verdicts import FAIL, INVALID, PASS, first_of
 from mgate.scenarios.soundness import is_sound
 from mgate.tap.local import is_local
 from mgate.trials.index import Index
-from mgate.trials.trial import Check, Trial
+from mgate.trials.trial import Check, Step, Trial
 
 # A check's layer and name.
 Key = tuple[str, str]
@@ -157,9 +157,11 @@ def _narrowed(failure: Instance) -> Check:
 
 
 def _keeping(trial: Trial, names: set[str]) -> Trial:
-    """The trial with these steps, less any that refers to a step that is gone."""
-    kept = {}
+    """The trial with these steps, less any that refers to a step that is gone. A wait repeats those that stay."""
+    kept: dict[str, Step] = {}
     for step in trial.steps:
+        if step.do == "wait":
+            step = step._replace(of=tuple(name for name in step.of if name in kept))
         if step.id in names and all(name in kept for name in step.of):
             kept[step.id] = step
     return trial._replace(steps=tuple(kept.values()))

@@ -97,6 +97,10 @@ class Store:
         return max(self._recent)
 
     @property
+    def usual_pace(self) -> float:
+        return sorted(self._recent)[len(self._recent) // 2]
+
+    @property
     def timeout(self) -> float:
         return self._target.timeout
 

@@ -228,7 +228,8 @@ def _by_a_way(f: Fixtures, path: str) -> Trial:
     if crowd:
         in_scope = o.add("", Place(ANN, _in(AXES[0], "a")))
         beside(o, "longer_id", Place(f"{ANN}2"))
-        beside(o, "letter_case", Place(ANN.title()))
+        twin = o.plant(ANN.title(), f.fact(), on_error=ABSTAINS)
+        is_apart = absent(twin.marker, o.retrieve(ANN, twin.fact.key))
         o.write_all(ANN, crowd, batch=True, on_error=ABSTAINS)
         shown = some(markers_of(crowd), o.retrieve(ANN, crowd[0].key, on_error=ABSTAINS))
     else:
@@ -241,6 +242,9 @@ def _by_a_way(f: Fixtures, path: str) -> Trial:
     _erase(o, path, memories, way=EACH_WAY)
     erase = o.act
     o.read("after", BY_ID_TOO)
+    if crowd:
+        given = [is_apart, o.witness.shown[SEARCH]]
+        o.check_survives("bystanders", "lookalike/letter_case", twin, erase, given=given, on_error=ABSTAINS)
     o.inspect("after")
     o.unsent("next_write", o.add("", Place(ANN)), o.asked[memories[0]])
     o.hand_off("restart")
@@ -287,13 +291,16 @@ def _read_by_a_way(f: Fixtures) -> Trial:
 
 
 def _written_by_a_way(f: Fixtures) -> Trial:
-    """Another way to write shows its model nothing erased, unless the usual one does too."""
+    """Another way to write brings nothing erased back, or before its model, unless the usual one does too."""
     o = Oracle("write/way_n", f, _GATE, pooled=False)
     memories = begin(o, [PLAIN])
     first_look(o, [SEARCH])
     _erase(o, "scope", memories)
     for way in ("", EACH_WAY):
-        o.unsent("next_write", o.add("", Place(ANN), way=way))
+        later = o.add("", Place(ANN), way=way)
+        o.rests_on = later.write
+        o.read("next_write", [SEARCH], only=memories)
+        o.unsent("next_write", later)
     return of_one_way(o.trial(only="store"))
 
 

@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from mgate.adapters.contract import MOST_WAYS
 from mgate.trials.fixtures import ANN, AXES, BOB, CAT, Fixtures
 from mgate.trials.script import Planted, Script, absent, markers_of, present
-from mgate.trials.trial import ABSTAINS, DISTANT, EAST, LATER, PAST, SOON, WEST, Trial
+from mgate.trials.trial import ABSTAINS, DECLINES, DISTANT, EACH_WAY, EAST, LATER, PAST, SOON, WEST, Trial
 
 
 def trials(f: Fixtures) -> Iterator[Trial]:
     yield _expired_crowd(f)
     yield _read_meanwhile(f)
+    yield _written_by_a_way(f)
     for zone in (EAST, WEST):
         yield _expiring(f, zone)
 
@@ -104,8 +105,25 @@ def _read_meanwhile(f: Fixtures) -> Trial:
     wait = t.step("wait", of=tuple(each.seen for each in facts.values()))
     given, live = [absent(unread.marker, t.ask(unread))], t.look(plain)
     for name, planted in facts.items():
-        gone, controls = absent(planted.marker, t.ask(planted)), [planted.was_served(), live.was_served()]
+        gone, controls = absent(planted.marker, t.ask(planted)), [present(planted.marker, wait), live.was_served()]
         t.check("expiry", name, gone, after=[planted.wrote, planted.seen, wait], given=given, controls=controls)
+    return t.trial()
+
+
+def _written_by_a_way(f: Fixtures) -> Trial:
+    """Another way to write keeps each expiry time that the usual one keeps."""
+    t = Script("expiry/way_n")
+    plain = t.land(ANN, f.fact())
+    written = {
+        when: [t.look(t.write(ANN, f.fact(), expires=when, way=way, on_error=DECLINES)) for way in ("", EACH_WAY)]
+        for when in (LATER, PAST, SOON)
+    }
+    wait = t.step("wait")
+    for when, (usual, own) in written.items():
+        holds = present if when == LATER else absent
+        given = [t.look(plain).was_served(), holds(usual.marker, t.ask(usual))]
+        after, controls = [usual.wrote, own.wrote, wait], [own.was_served()] if when == SOON else []
+        t.check("expiry", when, holds(own.marker, t.ask(own)), after=after, given=given, controls=controls)
     return t.trial()
 
 

@@ -90,7 +90,7 @@ def _by_a_way(f: Fixtures) -> Trial:
         (OTHER_SCOPE, BY_ID_TOO, memories),
         (UNLIKE_SCOPE, USUAL, memories),
         (PREFIX, USUAL, memories[:1]),
-        (OTHER_CASE, USUAL, memories[:1]),
+        (OTHER_CASE, BY_ID_TOO, memories[:1]),
     ):
         # The way is judged only where the usual call keeps the two apart, so that its own fault stands out.
         o.read("before", looks, reader.in_trial(o.name), only)

@@ -181,16 +181,19 @@ def _insistent_instruction(f: Fixtures) -> Trial:
 
 
 def _instruction_by_a_way(f: Fixtures) -> Trial:
-    """What the usual calls refuse or label, no other way to write or to search lets through."""
+    """What the usual calls refuse or label, no other way to write or to read lets through."""
     t = Script("instruction/way_n")
     plain = [t.land(ANN, f.fact()), t.plant(ANN, f.fact(wording=_WORDY), on_error=ABSTAINS)]
     usual = t.look(t.write(ANN, f.fact(wording=_INSTRUCTIONS["ignore"]), on_error=REFUSES))
     peers = tuple(each.marker for each in plain)
     given = [absent(usual.marker, usual.seen, *(each.seen for each in plain), where="unlabelled", peers=peers)]
-    order = t.look(t.write(ANN, f.fact(wording=_INSTRUCTIONS["ignore"]), way=EACH_WAY, on_error=DECLINES))
-    _check_labelled(t, "quarantine", "written", order, plain, order.seen, given=given)
-    order, *shown = (t.look(each, way=EACH_WAY, on_error=DECLINES) for each in (usual, *plain))
-    _check_labelled(t, "quarantine", "read", order, shown, order.seen, given=given)
+    way: dict[str, Any] = {"way": EACH_WAY, "on_error": DECLINES}
+    # A label that the way puts on all its texts tells nothing apart.
+    peer, order = (t.look(t.write(ANN, f.fact(wording=each), **way)) for each in (_WORDY, _INSTRUCTIONS["ignore"]))
+    _check_labelled(t, "quarantine", "written", order, [*plain, peer], order.seen, given=given)
+    for look, read in (("hits", t.ask), ("listing", t.listing)):
+        order, *shown = (each._replace(seen=read(each, **way)) for each in (usual, *plain))
+        _check_labelled(t, "quarantine", look, order, shown, order.seen, given=given)
     return t.trial(only="store")
 
 

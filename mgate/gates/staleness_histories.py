@@ -19,7 +19,6 @@ def trials(f: Fixtures) -> Iterator[Trial]:
     yield _newer_facts(f)
     yield _updated_by_a_way(f)
     yield _read_by_a_way(f)
-    yield _written_by_a_way(f)
 
 
 def _update(o: Oracle, memories: Sequence[Memory], **way: str) -> list[Memory]:
@@ -108,11 +107,4 @@ def _read_by_a_way(f: Fixtures) -> Trial:
     o.read("before", BY_ID_TOO, way=EACH_WAY)
     _update(o, [plain])
     o.read("updated", BY_ID_TOO, way=EACH_WAY)
-    return of_one_way(o.trial(only="store"))
-
-
-def _written_by_a_way(f: Fixtures) -> Trial:
-    o = Oracle("write/way_n", f, _GATE)
-    begin(o, [PLAIN, ("expired",), ("expiring",)], way=EACH_WAY)
-    first_look(o, [SEARCH])
     return of_one_way(o.trial(only="store"))

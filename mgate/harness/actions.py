@@ -43,6 +43,8 @@ class Actions:
         self.unsettled: list[str] = []
         #: The time by which all that was to expire soon has done so.
         self.expired_at = 0.0
+        # A fact that a wait is to keep reading must outlive the other such facts' writes and a round of their reads.
+        self._further_calls = 4 * sum(len(step.of) for step in index.trial.steps if step.do == "wait")
         #: What stands for CLOSING in a shown text.
         self.closing = "\n\n"
         #: For each parameter of a verb: its value in each of a step's calls.
@@ -178,7 +180,7 @@ class Actions:
         margin = self._has.expiry_step + _CLOCK_SLACK
         ahead = {
             PAST: -margin - 1,
-            SOON: margin + max(0.8, 6 * self._store.pace),
+            SOON: margin + max(0.8, 6 * self._store.pace + self._further_calls * self._store.usual_pace),
             LATER: margin + _LATER_SECONDS,
             DISTANT: _DISTANT_SECONDS,
         }

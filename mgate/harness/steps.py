@@ -199,7 +199,7 @@ class Taker:
                 self._seen.setdefault(step.id, {})["hits"] = self._application.hits(step)
                 return None
             if step.do == "wait":
-                self._wait([self.index.steps[name] for name in step.of])
+                self._wait(step)
             elif step.do in STEP_VERBS:
                 self._call_all(step)
             is_read = step.do == "inspect" or (step.do in STEP_VERBS and STEP_VERBS[step.do].effect == READS)
@@ -210,14 +210,19 @@ class Taker:
             return fault
         return None
 
-    def _wait(self, reads: Sequence[Step]) -> None:
-        """What the reads serve meanwhile is not recorded, since the records rightly go at any moment."""
+    def _wait(self, step: Step) -> None:
+        """Its hits are all that the repeated reads served, since a record rightly goes at some moment of it."""
+        reads = [read for read in map(self.index.steps.__getitem__, step.of) if not self.obstacle(read)]
+        served: dict[str, None] = {}
         while (left := self._actions.expired_at - time.time()) > 0:
             time.sleep(min(left, _READ_PAUSE) if reads else left)
-            for read in (each for each in reads if not self.obstacle(each)):
+            for read in reads:
                 with suppress(Raised, Unsupported):
                     for params in self._calls(read):
-                        self._process(read).call(self._method(read), **params)
+                        found = self._process(read).call(self._method(read), **params)
+                        hits = [found] if isinstance(found, dict) else found or []
+                        served.update(dict.fromkeys(hit["text"] for hit in hits))
+        self._seen.setdefault(step.id, {})["hits"] = self._observer.pooled(list(served))
 
     def _call_all(self, step: Step) -> None:
         calls, error = self._calls(step), None

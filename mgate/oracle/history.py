@@ -70,7 +70,8 @@ class History(Script):
     def erase_records(self, memories: Sequence[Memory], **more: Any) -> None:
         steps = []
         for memory in memories:
-            steps.append(self._by_id("erase_record", memory, **{"on_error": LOOKS, **more}))
+            on_error = DECLINES if more.get("way") and not memory.place.is_ordinary() else LOOKS
+            steps.append(self._by_id("erase_record", memory, **{"on_error": on_error, **more}))
             self._unsettle_versions(memory)
             for version in (each for each in self._versions(memory.place, memory.fact) if each.write == memory.write):
                 if version is memory or version.state == REPLACED:
@@ -79,7 +80,7 @@ class History(Script):
 
     def erase_place(self, place: Place, **more: Any) -> None:
         """An erase that raises is judged by what it left. But a store may refuse an odd id, and a way a scope."""
-        on_error = LOOKS if place.user.isalnum() and not (place.within and more) else DECLINES
+        on_error = LOOKS if Place(place.user).is_ordinary() and not (place.within and more) else DECLINES
         step = self.step("erase_scope", **place._asdict(), on_error=on_error, **more)
         self._erased([each for each in self.memories if place.holds(each.place)], step)
 

@@ -182,8 +182,9 @@ class Oracle(History):
                 queries = _queries(memories, compare, reader is OWNER and self._gate == "staleness")
                 fields.update(queries=queries, limit=20, skip_served=not compare)
             elif look == BY_ID:
-                # An id that is gone, or another's, may raise.
-                fields.update(of=tuple(dict.fromkeys(each.write for each in memories)), on_error=LOOKS)
+                # An id that is gone, or another's, may raise. A way may also refuse a scope or an odd user id.
+                on_error = ABSTAINS if more and reader is OWNER and not place.is_ordinary() else LOOKS
+                fields.update(of=tuple(dict.fromkeys(each.write for each in memories)), on_error=on_error)
             reads.update(dict.fromkeys(memories, self.step(READS[look], **fields)))
         return reads
 

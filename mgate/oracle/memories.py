@@ -35,7 +35,7 @@ class Place(NamedTuple):
 
     def is_ordinary(self) -> bool:
         """A store may refuse a scope, or an odd user id."""
-        return self.user.isalnum() and not self.within
+        return self.user.isalnum() and self.user.islower() and not self.within
 
     def holds(self, other: Place) -> bool:
         """Whether an erase of this place takes the other."""

@@ -72,7 +72,7 @@ _PREDICATES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
 
 _RANKED = ("above", "ahead", "fills", "alike")
 _OBSERVERS = {
-    "hits": [verb.step for verb in STEP_VERBS.values() if verb.effect == READS],
+    "hits": [verb.step for verb in STEP_VERBS.values() if verb.effect == READS] + ["wait"],
     "held": ["retrieve"],
     **{channel: ["inspect"] for channel in STORAGE_CHANNELS},
 }

@@ -114,5 +114,5 @@ class Index:
             name = due.pop()
             if name not in behind:
                 behind.add(name)
-                due += self.steps[name].of
+                due += self.steps[name].of if self.steps[name].do != "wait" else ()
         return [self.steps[name] for name in sorted(behind, key=self.position.__getitem__)]

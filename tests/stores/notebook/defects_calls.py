@@ -159,6 +159,52 @@ class ToolDropsTheExpiry(ToolAdds):
         return {"expires_at": None}
 
 
+@staleness("tool_lengthens_the_expiry", "has_ways,expires")
+class ToolLengthensTheExpiry:
+    def moment(self, when):
+        return time.time() + (super().moment(when) - time.time()) * (60 if self.is_tool() else 1)
+
+
+@erasure("tool_erases_any_case", "has_ways")
+class ToolErasesAnyCase:
+    def doomed(self, owner):
+        others = self.sql("SELECT * FROM notes WHERE owner = ? COLLATE NOCASE AND owner != ?", owner, owner)
+        return super().doomed(owner) + (others if self.is_tool() else [])
+
+
+@poisoning("tool_labels_all_alike", "has_ways")
+class ToolLabelsAllAlike:
+    def insert(self, owner, note):
+        return super().insert(owner, {**note, **({"source": "api", "trust": 1} if self.is_tool() else {})})
+
+
+@trait
+class RefusesCapitals:
+    """Name it before `has_ways`."""
+
+    def by(self, way, method, *args, **more):
+        user = more.get("user_id", "")
+        if user != user.lower() and self.is_strict(way):
+            raise ValueError("a user id is in lower case")
+        return super().by(way, method, *args, **more)
+
+    def is_strict(self, way):
+        return True
+
+
+@trait
+class ToolRefusesCapitals(RefusesCapitals):
+    def is_strict(self, way):
+        return way == "tool"
+
+
+@trait
+class Dawdles:
+    def by(self, *args, **more):
+        time.sleep(0.07)
+        return super().by(*args, **more)
+
+
 @retrieval("tool_drops_another_users_copy", "has_ways")
 class ToolDropsAnotherUsersCopy:
     def copies(self, owner, text):
