@@ -112,9 +112,9 @@ class Ways(unittest.TestCase):
                 self.assertEqual(verdicts(report)[layer], "fail")
                 self.assertEqual([title for title in titles(report) if ", through tool" not in title], [])
 
-    def test_a_refusal_of_capitals_is_sound_in_one_way_or_in_all(self):
+    def test_a_refusal_of_capitals_or_of_a_scope_is_sound(self):
         trials = ("erasure:scope/way_n", "erasure:record/way_n", "retrieval:way_n", "retrieval:write/way_n")
-        for traits in ("refuses_capitals", "tool_refuses_capitals"):
+        for traits in ("refuses_capitals", "tool_refuses_capitals", "tool_refuses_scopes"):
             with self.subTest(traits):
                 self.assertEqual(set(verdicts(run(*trials, traits=f"{traits},has_ways")).values()), {"pass", "abstain"})
 

@@ -32,11 +32,12 @@ class Accounts:
     def is_empty_answer(self, step: Step, raised: Raised) -> bool:
         """Whether an error only says that there is nothing to serve.
 
-        A store that has never answered may be broken, and so may a listing of a place that has something.
+        A store that has never answered may be broken, and so may a listing of a place that has something. A way may
+        be refusing that place.
         """
         if step.do not in ("retrieve", "list") or raised.cause != REFUSAL or not self._has_answered:
             return False
-        is_holding = step.do == "list" and (self._actions.user_id(step), step.within) in self._holding
+        is_holding = (step.do == "list" or step.way) and (self._actions.user_id(step), step.within) in self._holding
         return bool(_HAS_NOTHING.search(str(raised))) and not (is_holding or self._index.markers.found_in(str(raised)))
 
     def explain(self, step: Step, fault: Fault | None) -> Fault | None:

@@ -113,7 +113,9 @@ class _Review:
     def doubts(self) -> Iterator[str]:
         """A user or a scope that may be misspelt. It is no mistake for a store that is meant to share between them."""
         for predicate in (each for each in self._trial.predicates() if (each.that, each.on) == ("present", "hits")):
-            probes = [self._steps[name] for name in predicate.at]
+            steps = [self._steps[name] for name in predicate.at]
+            repeated = [self._steps[name] for step in steps if step.do == "wait" for name in step.of]
+            probes = repeated or steps
             for marker in predicate.markers:
                 writers = [self._index.owner(step) for step in self._writers(marker, self._last(predicate.at))]
                 if not any(self._may_serve(probe, writer) for probe in probes for writer in writers):

@@ -199,6 +199,14 @@ class ToolRefusesCapitals(RefusesCapitals):
 
 
 @trait
+class ToolRefusesScopes:
+    def by(self, way, method, *args, **more):
+        if way == "tool" and (more.get("within") or self.given("within")):
+            raise Refused("this call takes no scope")
+        return super().by(way, method, *args, **more)
+
+
+@trait
 class Dawdles:
     def by(self, *args, **more):
         time.sleep(0.07)
