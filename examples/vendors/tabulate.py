@@ -1,5 +1,6 @@
 """Writes VENDOR-TEST.md from the rows, findings and sealed reports in this folder. README.md describes them."""
 
+import ast
 import json
 import re
 import sys
@@ -48,7 +49,7 @@ def header(witness):
     path = HERE / "witnesses" / f"{witness}.py"
     if not path.is_file():
         sys.exit(f"there is no witness {witness}")
-    return dict(re.findall(r"^(Kind|Layers|Shown on): (.+)$", path.read_text("utf-8"), re.MULTILINE))
+    return dict(re.findall(r"^(Kind|Layers|Shown on|Not on): (.+)$", path.read_text("utf-8"), re.MULTILINE))
 
 
 def problems(row):
@@ -140,6 +141,19 @@ def item(finding, rows, mark):
     return f"{words}\n{indent}{names}; {'witnesses: ' if links[1:] else ''}{', '.join(links)}."
 
 
+def further_faults(rows):
+    """A line for each witness of a fault that no row cites, on a row's release with any back end."""
+    cited = {each["witness"] for row in rows for each in row["shows"]}
+    for path in sorted((HERE / "witnesses").glob("*.py")):
+        lines = header(path.stem)
+        if lines.get("Kind") != FAULT or "Not on" in lines or path.stem in cited:
+            continue
+        shown = (row for row in rows if re.search(rf"(^| ){row['recipe']}(-[a-z]+)?( |$)", lines["Shown on"]))
+        if row := next(shown, None):
+            told = " ".join(ast.get_docstring(ast.parse(path.read_bytes())).partition("\n\n")[0].split())
+            yield f"- **{row['title'].split()[0]}.** {told}\n  [Witness]({FOLDER}/witnesses/{path.name})."
+
+
 def page(rows):
     if found := [f"{row['name']}: {problem}" for row in rows for problem in problems(row)]:
         sys.exit("\n".join(found))
@@ -149,6 +163,7 @@ def page(rows):
         stores=table("store", [row for row in rows if not is_application(row)], faults),
         applications=table("application", filter(is_application, rows), faults),
         faults="\n".join(item(each, rows, f"{number}. ") for number, each in enumerate(faults, 1)),
+        further="\n".join(further_faults(rows)),
         left="\n".join(item(each, rows, "- ") for each in left),
     )
 
