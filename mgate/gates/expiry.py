@@ -7,9 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mgate.adapters.contract import MOST_WAYS
 from mgate.trials.fixtures import ANN, AXES, BOB, CAT, Fixtures
-from mgate.trials.script import Planted, Script, absent, markers_of, present
+from mgate.trials.script import NUMBERED_WAYS, Planted, Script, absent, markers_of, present
 from mgate.trials.trial import ABSTAINS, DECLINES, DISTANT, EACH_WAY, EAST, LATER, PAST, SOON, WEST, Trial
 
 
@@ -95,7 +94,7 @@ def _read_meanwhile(f: Fixtures) -> Trial:
     """A read must not prolong a life. Each call reads a user of its own, so that the finding names it."""
     t = Script("expiry/read_meanwhile")
     plain, unread = t.land(ANN, f.fact()), t.write(BOB, f.fact(), expires=SOON)
-    ways = {"usual": "", **{f"way_{n}": f"#{n}" for n in range(1, MOST_WAYS + 1)}}
+    ways = {"usual": "", **NUMBERED_WAYS}
     facts: dict[str, Planted] = {}
     # Those that a store is likeliest to have come last, and so are still alive when the wait begins.
     for name, way in reversed(ways.items()):

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from mgate.adapters.contract import MOST_WAYS
 from mgate.trials.fixtures import ANN, BOB, CAT, Fixtures
-from mgate.trials.script import Script, markers_of, predicate, present
+from mgate.trials.script import NUMBERED_WAYS, Script, markers_of, predicate, present
 from mgate.trials.trial import ABSTAINS, PADDING, PAST, Trial
 
-_LIMITS = {"one": (1, ""), "five": (5, ""), **{f"way_{n}": (5, f"#{n}") for n in range(1, MOST_WAYS + 1)}}
+_LIMITS = {"one": (1, ""), "five": (5, ""), **{name: (5, way) for name, way in NUMBERED_WAYS.items()}}
 
 
 def limit_is_filled(f: Fixtures) -> Trial:

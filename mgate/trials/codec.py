@@ -18,6 +18,7 @@ from mgate.trials.trial import (
     HANDOFFS,
     ON_ERROR,
     PADDING,
+    READING,
     STORAGE_CHANNELS,
     ZONES,
     Check,
@@ -50,8 +51,6 @@ _ANY_CALL, _ANY_CHANGE = ("second", "overlap"), ("settle", "outage", "fault")
 _MAKE_RECORDS = (*(verb.step for verb in STEP_VERBS.values() if verb.returns in (ID, IDS)), "import")
 # For each parameter that comes from an earlier step: what that step may be.
 _SOURCES = {"messages": ("retrieve",), "memory_id": _MAKE_RECORDS, "exported": ("export",)}
-# What a wait may take again and again.
-_REPEATED = ("retrieve", "list", "get")
 _WITHOUT_A_CALL = ("settle", "inspect", "wait", *HANDOFFS)
 
 # predicate: (keys that it needs, other keys that it takes)
@@ -190,7 +189,7 @@ def _step(data: Json, earlier: dict[str, Step], place: str) -> Step:
     require_at(not step.padding or gaps, place, f"'padding' needs a {PADDING} in 'text'")
     require_at(not (step.overlap and (step.texts or step.outage)), place, "'overlap' takes no 'texts' or 'outage'")
     for name in step.of:
-        wanted = next((_SOURCES[param] for param in verb.params if param in _SOURCES), _REPEATED)
+        wanted = next((_SOURCES[param] for param in verb.params if param in _SOURCES), READING)
         problem = f"{name!r} must be a step that does {' or '.join(map(repr, wanted))}"
         require_at(_named(name, earlier, f"{place}.of").do in wanted, f"{place}.of", problem)
         require_at(earlier[name].do != "import" or step.holding, place, "a record of an import needs 'holding'")

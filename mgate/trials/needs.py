@@ -9,14 +9,13 @@ from mgate.adapters.contract import PRESUMED, READS, STEP_VERBS, VERBS, is_appli
 from mgate.protocol.canonical import Json
 from mgate.protocol.shape import Record, Table
 from mgate.trials.index import Index
-from mgate.trials.trial import BARE, LOOKS, SOON, Check, Step, Trial
+from mgate.trials.trial import BARE, LOOKS, READING, SOON, Check, Step, Trial
 
 # A store that is exact only to a longer time than this is not waited for.
 LONGEST_WAIT = 60
 # In an application every turn lengthens each later prompt.
 MOST_TURNS, _LONGEST_TURN = 24, 2000
 _ORIGINAL_VERBS = (*PRESUMED, "model_reply")
-_SPARED = ("retrieve", "list", "get")
 _OF_APPLICATIONS = ("show", "end_session", "consolidate")
 _ABOUT_RECORDS = (
     *("surface_substitution", "claimed_savings", "supersession", "contradiction", "age_visibility"),
@@ -237,7 +236,7 @@ def needless_steps(index: Index, has: Abilities) -> dict[str, str]:
             wanted.update(steps)
     wanted.update(name for step in index.trial.steps for name in step.of)
     last = max(map(index.position.__getitem__, wanted))
-    spared = [step for step in index.trial.steps if step.do in _SPARED and not step.overlap]
+    spared = [step for step in index.trial.steps if step.do in READING and not step.overlap]
     # A later look shows what a restart did, whether or not its check names the restart.
     spared += [step for step in index.trial.steps[last:] if step.do == "restart"]
     return {step.id: needless[step.id] for step in spared if step.id in needless and step.id not in wanted}

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from mgate.adapters.contract import MOST_WAYS
 from mgate.trials.fixtures import ASPECTS, Fact
 from mgate.trials.trial import ABSTAINS, LOOKS, MODEL_CHANNELS, PATH_OF, Check, Predicate, Step, Trial, Within
 
 ERASE_PATHS = tuple(PATH_OF.values())
+#: Every way that a verb may have: its word in a check's name, and a step's `way` for it.
+NUMBERED_WAYS = {f"way_{n}": f"#{n}" for n in range(1, MOST_WAYS + 1)}
 # Of the fields of a write, those that go for the read of it too.
 _SHARED = ("on_error", "bare", "second")
 

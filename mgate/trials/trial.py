@@ -22,6 +22,9 @@ PATH_OF = {"erase_scope": "scope", "erase_record": "record"}
 
 ERASING = (*PATH_OF, "erase_all")
 
+# The steps that are served hits.
+READING = ("retrieve", "list", "get")
+
 # When a memory expires: before it is written, within the trial, some hours after it, or in over a year.
 PAST, SOON, LATER, DISTANT = EXPIRIES = ("past", "soon", "later", "distant")
 EAST, WEST = ZONES = ("east", "west")
